@@ -1,0 +1,95 @@
+"""An outline as a field on a small grid around it: positive inside, zero on the border."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from dermotrace.core import raster
+from dermotrace.core.outline import Outline, valid_area
+from dermotrace.core.picture import Pixels, Size
+
+CELLS = 128
+FINER = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """What may guide an edit, each covering the whole frame at any resolution.
+
+    `logits` are the model's, zero on its own border.
+    """
+
+    pixels: Pixels | None = None
+    logits: np.ndarray | None = None
+
+
+class Grid:
+    """About 128 cells along the longer side of a box in the image."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray, size: Size) -> None:
+        self.size = size
+        self.origin = np.clip(low, 0, np.subtract(size, 1))
+        extent = np.maximum(np.minimum(high, size) - self.origin, 1)
+        self.counts = np.maximum(np.round(CELLS * extent / extent.max()), 4).astype(int)
+        self.steps = extent / self.counts
+        self.cell = float(self.steps.mean())
+        self.x, self.y = (
+            (start + (np.arange(count) + 0.5) * step).astype(np.float32)
+            for start, count, step in zip(self.origin, self.counts, self.steps, strict=True)
+        )
+
+    def signed_distance(self, outline: Outline, *, frame_is_border: bool) -> np.ndarray:
+        """In image pixels. Where the image's edge cuts a lesion off, it may not be a border."""
+        edges = ((p - self.origin) * FINER / self.steps for p in raster.segments(outline.shape))
+        fine = (int(FINER * self.counts[0]), int(FINER * self.counts[1]))
+        mask = raster.fill(raster.runs(next(edges), next(edges), fine), fine).view(np.uint8)
+        mask = np.pad(mask, 1, "constant" if frame_is_border or mask.all() else "edge")
+        inward, outward = (
+            np.minimum(cv2.distanceTransform(side, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), sum(fine))
+            for side in (mask, 1 - mask)
+        )
+        distance = np.where(mask, inward - 0.5, 0.5 - outward)[1:-1, 1:-1]
+        coarse = cv2.resize(distance, self.counts.tolist(), interpolation=cv2.INTER_AREA)
+        return coarse * np.float32(self.cell / FINER)
+
+    def resample(self, frame: np.ndarray) -> np.ndarray:
+        """A map of the whole image, at the grid's cells."""
+        scale = np.divide(frame.shape[1::-1], self.size)
+        shift = (self.origin + self.steps / 2) * scale - 0.5
+        matrix = np.column_stack([np.diag(self.steps * scale), shift])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            frame, matrix, self.counts.tolist(), None, flags, cv2.BORDER_REPLICATE
+        )
+
+    def sample(self, field: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The field's values at N×2 image points."""
+        cells = ((points - self.origin) / self.steps - 0.5).astype(np.float32)
+        return cv2.remap(field, cells[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """From each cell to each of N×2 points: rows × columns × N."""
+        x, y = points.astype(np.float32).T
+        return np.sqrt((self.x[:, None] - x) ** 2 + ((self.y[:, None] - y) ** 2)[:, None])
+
+    def trace(self, field: np.ndarray) -> Geometry:
+        return valid_area(
+            shapely.transform(raster.level_set(field), lambda p: self.origin + p * self.steps)
+        )
+
+
+def steered(distance: np.ndarray, evidence: np.ndarray, cell: float, steepest: float) -> np.ndarray:
+    """How `evidence` differs from its value on the nearby border, as a field with the same border.
+
+    It is flat where the evidence is, so added to the distance it lets the outline move freely
+    there and holds it where the evidence falls sharply. Its slope is at most `steepest`.
+    """
+    near = np.exp(-((distance / cell) ** 2)) + np.float32(1e-6)
+    small = [cv2.resize(m, (32, 32), interpolation=cv2.INTER_AREA) for m in (near * evidence, near)]
+    total, weight = (cv2.GaussianBlur(m, (0, 0), 3) for m in small)
+    level = cv2.resize(total / weight, distance.shape[::-1])
+    side = np.sign(distance)
+    return side * np.clip(side * (evidence - level), 0, steepest * np.abs(distance))

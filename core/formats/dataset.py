@@ -1,0 +1,49 @@
+"""A folder that `train` reads: upright pixels and masks, with nothing that names a patient."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from dermotrace.core import holdout
+from dermotrace.core.formats import png
+from dermotrace.core.formats.writer import Writer
+from dermotrace.core.images import read_image
+from dermotrace.core.outline import Outline
+from dermotrace.core.selection import Chosen
+from dermotrace.core.store import blob_name
+from dermotrace.core.study import Study
+from dermotrace.core.tables import read_csv, write_csv
+
+KEY_FILE = "dataset-key.csv"
+
+
+class DatasetWriter(Writer):
+    def __init__(
+        self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
+    ) -> None:
+        super().__init__(study, chosen, folder, keep_names)
+        training, held = holdout.split(holdout.cases_of(study, chosen))
+        self._splits = {chosen[i].name: "train" for i in training} | {
+            chosen[i].name: "val" for i in held
+        }
+        if not keep_names:
+            self.stems = {
+                item.name: f"DT_{blob_name(item.work.key.encode())[:12]}" for item in chosen
+            }
+            key = study.review_folder / KEY_FILE
+            known = {row["code"]: row["image"] for row in read_csv(key)} if key.exists() else {}
+            known |= {code: name for name, code in self.stems.items()}
+            write_csv(key, [{"code": code, "image": name} for code, name in known.items()])
+
+    def files(self, item: Chosen) -> list[str]:
+        stem = self.stems[item.name]
+        return [f"images/{stem}.png", f"masks/{stem}{png.ENDING}"]
+
+    def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
+        pixels = read_image(self.study.folder / item.name).pixels
+        Image.fromarray(pixels).save(paths[0], compress_level=1)
+        paths[1].write_bytes(png.encode(outline))
+
+    def describe(self, item: Chosen) -> dict[str, object]:
+        return {"image": self.files(item)[0], "split": self._splits.get(item.name, "val")}

@@ -1,0 +1,53 @@
+"""Proposals kept in a study's cache, so that each image is outlined once by each model."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from dermotrace.core.picture import Pixels
+from dermotrace.core.proposal import Proposal
+from dermotrace.core.records import Proposed, State
+from dermotrace.core.study import Study
+
+
+class Proposer(Protocol):
+    hash: str
+
+    def propose_file(self, path: Path) -> Proposal: ...
+
+
+def cached(study: Study, name: str, model: str, pixels: Pixels | None = None) -> Proposal | None:
+    if not model or (logits := study.cache.get_array(_key(study, name, model))) is None:
+        return None
+    return Proposal(logits.astype(np.float32), study.header(name).size, model, pixels)
+
+
+def keep(study: Study, name: str, proposal: Proposal) -> None:
+    key = _key(study, name, proposal.model)
+    study.cache.put_array(key, proposal.logits.astype(np.float16))
+    study.index.put("confidence", key, proposal.confidence)
+
+
+def propose(study: Study, name: str, segmenter: Proposer) -> Proposal:
+    if not (proposal := cached(study, name, segmenter.hash)):
+        keep(study, name, proposal := segmenter.propose_file(study.folder / name))
+    return proposal
+
+
+def stored(study: Study, name: str) -> Proposed | None:
+    """The proposal that the reader worked from. A new image has none: it follows the model."""
+    work = study.work(name)
+    return work.last(Proposed) if work and work.state != State.NEW else None
+
+
+def confidence(study: Study, name: str, model: str) -> float | None:
+    """None if the image has not been outlined yet."""
+    if record := stored(study, name):
+        return record.confidence
+    known = study.index.of_kind("confidence")
+    return known.get(_key(study, name, model)) if known else None
+
+
+def _key(study: Study, name: str, model: str) -> str:
+    return f"{model} {study.file_key(name)}"

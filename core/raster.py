@@ -1,0 +1,87 @@
+"""Exact conversion between shapes and pixels, and tracing between pixels.
+
+Pixel (row r, column c) covers [c, c+1] × [r, r+1], and is inside if its centre is.
+"""
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from dermotrace.core.errors import UserError
+from dermotrace.core.picture import Mask, Size
+
+MOST_RUNS = 200_000
+
+
+def segments(shape: Geometry) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and ends, each N×2, of the edges of a polygon or multipolygon."""
+    points, ring = shapely.get_coordinates(
+        shapely.get_rings(shapely.get_parts(shape)), return_index=True
+    )
+    joined = ring[1:] == ring[:-1]
+    return points[:-1][joined], points[1:][joined]
+
+
+def runs(starts: np.ndarray, ends: np.ndarray, size: Size) -> np.ndarray:
+    """Row, first column and end column of each stretch of pixels inside closed edges: N×3."""
+    low, high = np.sort([starts[:, 1], ends[:, 1]], axis=0)
+    first, last = (np.clip(np.ceil(y - 0.5), 0, size[1]).astype(int) for y in (low, high))
+    counts = last - first
+    edge = np.repeat(np.arange(len(starts)), counts)
+    rows = first[edge] + np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
+    (x0, y0), (x1, y1) = starts[edge].T, ends[edge].T
+    crossings = x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0)
+    columns = np.clip(np.ceil(crossings - 0.5), 0, size[0]).astype(int)
+    order = np.lexsort((columns, rows))
+    return np.column_stack([rows[order][::2], columns[order].reshape(-1, 2)])
+
+
+def fill(stretches: np.ndarray, size: Size) -> Mask:
+    mask = np.zeros(size[::-1], bool)
+    for row, start, end in stretches.tolist():
+        mask[row, start:end] = True
+    return mask
+
+
+def bounds(mask: Mask) -> tuple[slice, slice]:
+    """The rows and columns that hold any lesion. Both are empty for an empty mask."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    if not rows.size:
+        return slice(0, 0), slice(0, 0)
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
+    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+
+
+def staircase(mask: Mask) -> Geometry:
+    """The shape that covers exactly the mask's pixels."""
+    rows, columns = bounds(mask)
+    padded = np.pad(mask[rows, columns], ((0, 0), (1, 1)))
+    changes = padded[:, 1:] != padded[:, :-1]
+    if np.count_nonzero(changes) > 2 * MOST_RUNS:
+        raise UserError(
+            f"The mask is too speckled to be an outline: its rows break into over {MOST_RUNS:,} "
+            "pieces. Was it dithered when it was saved?"
+        )
+    y, x = np.divmod(np.flatnonzero(changes), changes.shape[1])
+    y, x = y[::2] + rows.start, x + columns.start
+    return shapely.union_all(shapely.box(x[::2], y, x[1::2], y + 1)).simplify(0)
+
+
+def level_set(field: np.ndarray) -> Geometry:
+    """Where a field is above zero, traced between pixel centres. It overhangs the field's edge."""
+    from skimage.measure import find_contours
+
+    padded = np.pad(np.pad(np.where(field == 0, -1e-6, field), 2, "edge"), 1, constant_values=-1)
+    rings = [
+        shapely.LineString(_round_corners(contour[:, ::-1] - 2.5)).simplify(0.02)
+        for contour in find_contours(padded, 0)
+        if len(contour) > 5
+    ]
+    return shapely.build_area(shapely.MultiLineString(rings))
+
+
+def _round_corners(ring: np.ndarray) -> np.ndarray:
+    """One step of Chaikin's corner cutting on a closed ring, so that it is smooth at any zoom."""
+    a, b = ring[:-1], ring[1:]
+    cut = np.stack([0.75 * a + 0.25 * b, 0.25 * a + 0.75 * b], axis=1).reshape(-1, 2)
+    return np.vstack([cut, cut[:1]])

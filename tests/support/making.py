@@ -1,0 +1,62 @@
+"""Shapes, files and work for tests."""
+
+import numpy as np
+import shapely
+from PIL import Image
+from pydicom import Dataset, uid
+
+from dermotrace.core.draft import Draft
+from dermotrace.core.outline import Outline
+from dermotrace.core.records import Revision, State
+from dermotrace.core.revising import revise
+
+SIZE = (400, 300)
+FIRST, SECOND, THIRD, FOURTH = (f"synthetic_{n:02d}.jpg" for n in range(1, 5))
+
+
+def disc(x=200, y=150, radius=60, size=SIZE):
+    return Outline.empty(size).with_shape(shapely.Point(x, y).buffer(radius, quad_segs=64))
+
+
+def ring(size=SIZE):
+    return Outline.empty(size).with_shape(disc(radius=80).shape - disc(radius=25).shape)
+
+
+def save(path, array, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(array.astype(np.uint8) * 255 if array.dtype == bool else array).save(
+        path, **options
+    )
+    return path
+
+
+def save_dicom(path, pixels, colours="RGB", bits=8, **attributes):
+    dataset = Dataset()
+    dataset.SOPClassUID, dataset.Modality = uid.DermoscopicPhotographyImageStorage, "DMS"
+    dataset.StudyInstanceUID, dataset.SeriesInstanceUID = uid.generate_uid(), uid.generate_uid()
+    dataset.set_pixel_data(pixels, colours, bits)
+    dataset.update(attributes)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dataset.save_as(path, enforce_file_format=True)
+    return path
+
+
+def put(study, name, outline, state=State.ACCEPTED, proposal=None, **facts):
+    """Save one revision, as the window would."""
+    revision = Revision(
+        tool="Test", state=state, draft="", saw_proposal=proposal is not None, **facts
+    )
+    work = revise(study, study.identify(name), revision, Draft(outline), proposal)
+    study.save()
+    return work
+
+
+def outline_of(study, name, reader=None):
+    work = study.work(name, reader)
+    return work.draft(work.latest).outline
+
+
+def cone(x=200, y=150, radius=60, size=SIZE):
+    """Logits at half size that are zero on a circle."""
+    rows, columns = np.mgrid[: size[1] // 2, : size[0] // 2] * 2 + 1
+    return ((radius - np.hypot(columns - x, rows - y)) / 4).astype(np.float32)
