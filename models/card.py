@@ -1,0 +1,80 @@
+"""What a model file says about itself. Reading it needs no torch."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from dermotrace.core.errors import UserError
+
+KEY = "dermotrace"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Card:
+    """`size` is the input's (height, width), and `threshold` the logit at the lesion's border.
+
+    `flips` averages over mirrored views, and `zoom` looks again, closer, at a small lesion.
+    """
+
+    arch: str
+    options: dict[str, Any]
+    size: tuple[int, int]
+    threshold: float = 0.0
+    flips: bool = False
+    zoom: bool = False
+    created: str = ""
+    parent: str = ""
+    data: str = ""
+    outlines: int = 0
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(self.size) != 2 or not all(32 <= side <= 2048 for side in self.size):
+            raise ValueError("the input size must be two numbers from 32 to 2048")
+        if not -50 < self.threshold < 50:
+            raise ValueError("the threshold is out of range")
+        object.__setattr__(self, "size", tuple(self.size))
+
+    def to_metadata(self) -> dict[str, str]:
+        return {KEY: json.dumps({"format": FORMAT, **asdict(self)})}
+
+
+def read_card(path: Path) -> Card:
+    try:
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+        if KEY not in metadata:
+            raise UserError(f"{path.name} holds weights, but it is not a Dermotrace model.")
+        fields = json.loads(metadata[KEY])
+        if fields.pop("format") > FORMAT:
+            raise UserError(f"{path.name} is from a newer Dermotrace. Update this one to use it.")
+        return Card(**fields)
+    except OSError as error:
+        raise UserError(f"{path.name} cannot be read: {error}.") from error
+    except (SafetensorError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise UserError(f"{path.name} is damaged, or is not a model file ({error}).") from error
+
+
+def hash_of(model_file: bytes) -> str:
+    """What names a model in reviews and reports, whatever its file is called."""
+    return sha256(model_file).hexdigest()[:16]
+
+
+def model_hash(path: Path) -> str:
+    return _hash_as_of(path, path.stat().st_mtime_ns)
+
+
+@cache
+def _hash_as_of(path: Path, _modified: int) -> str:
+    return hash_of(path.read_bytes())
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

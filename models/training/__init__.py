@@ -1,0 +1,1 @@
+"""One engine for training, distilling and fine-tuning."""

@@ -1,0 +1,104 @@
+"""Folders of images and masks as samples, decoded once into a cache on disk."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from dermotrace.core import manifest
+from dermotrace.core.atomic import replacing
+from dermotrace.core.batch import each
+from dermotrace.core.errors import UserError
+from dermotrace.core.fingerprint import fingerprint, near_duplicates
+from dermotrace.core.home import home
+from dermotrace.core.images import read_preview
+from dermotrace.core.listing import scan
+from dermotrace.core.masks import check_fit, read_mask, size_of
+from dermotrace.core.pairing import Pairing
+from dermotrace.core.progress import Progress, quietly
+from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 300
+
+
+@dataclass(frozen=True)
+class Source:
+    """A folder, and its share of the batches relative to the other sources."""
+
+    folder: Path
+    weight: float | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Source":
+        """`FOLDER` or `FOLDER=WEIGHT`."""
+        folder, _, weight = text.rpartition("=")
+        if not folder or Path(text).exists():
+            return cls(Path(text))
+        try:
+            if 0 < float(weight) < float("inf"):
+                return cls(Path(folder), float(weight))
+        except ValueError:
+            pass
+        raise UserError(f"In {text}, the weight after = must be a number above 0.")
+
+
+def read_samples(folder: Path, problems: list[str], progress: Progress = quietly) -> list[Sample]:
+    """Every image that has a mask. What cannot be used is named in `problems`."""
+    listing = scan(folder)
+    pairing = Pairing.found(folder, listing)
+
+    def read(name: str) -> Sample:
+        if not (mask := pairing.mask_for(name)):
+            raise UserError(f"{name} has no mask.")
+        return _cached(name, folder / name, mask)
+
+    names = listing.images if pairing.masks else []
+    samples = [sample for _, sample in each(names, read, problems, progress)]
+    if not samples:
+        raise UserError(f"{folder} has no images with masks. It should hold images/ and masks/.")
+    return samples
+
+
+def hold_out(folder: Path, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Training and validation samples: as an exported dataset marks them, or else by name."""
+    rows = manifest.rows_in(manifest.path_for(folder, "dataset"))
+    held = {row["image"] for row in rows if row.get("split") == "val"}
+    if not 0 < sum(sample.name in held for sample in samples) < len(samples):
+        names = sorted(
+            (s.name for s in samples), key=lambda n: hashlib.sha256(os.fsencode(n)).digest()
+        )
+        held = set(names[: min(max(round(HELD_OUT_SHARE * len(names)), 1), MOST_HELD_OUT)])
+    return [s for s in samples if s.name not in held], [s for s in samples if s.name in held]
+
+
+def weighted(sources: Sequence[tuple[Source, Sequence[Sample]]]) -> list[Sample]:
+    """All the samples. Once any source has a weight, the others have 1; else size decides."""
+    by_size = all(source.weight is None for source, _ in sources)
+    return [
+        replace(sample, weight=1.0 if by_size else (source.weight or 1.0) / len(samples))
+        for source, samples in sources
+        for sample in samples
+    ]
+
+
+def leaks(training: Sequence[Sample], validation: Sequence[Sample]) -> list[tuple[str, str]]:
+    """The names of each validation image and a training image that shows the same picture."""
+    ours, theirs = ([fingerprint(s.load()[0]) for s in group] for group in (validation, training))
+    pairs = dict(near_duplicates(ours, theirs))
+    return [(validation[i].name, training[j].name) for i, j in pairs.items()]
+
+
+def _cached(name: str, image: Path, mask_file: Path) -> Sample:
+    facts = [(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in (image, mask_file)]
+    key = hashlib.sha256(repr((facts, SIDE)).encode()).hexdigest()[:32]
+    file = home() / "training-cache" / f"{key}.npy"
+    if not file.exists():
+        picture, mask = read_preview(image), read_mask(mask_file)
+        check_fit(size_of(mask), picture.header.size, mask_file.name, name)
+        with replacing(file) as partial:
+            np.save(partial, pack(picture.pixels, mask))
+    return Sample(name, file, is_traced(Sample(name, file).load()[1]))

@@ -1,0 +1,187 @@
+"""The one training loop."""
+
+import copy
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from dermotrace.core.errors import UserError
+from dermotrace.models import ranks
+from dermotrace.models.devices import fast_dtype, mixed_precision
+from dermotrace.models.model import Model
+from dermotrace.models.nets.contract import Network
+from dermotrace.models.tensors import network_input
+from dermotrace.models.training.batches import Batches
+from dermotrace.models.training.losses import loss
+from dermotrace.models.training.recipe import Recipe
+from dermotrace.models.training.samples import Sample
+from dermotrace.models.training.teacher import FeatureLoss, Teacher
+
+FEATURE_WEIGHT = 0.7
+
+
+@dataclass(frozen=True)
+class Step:
+    progress: float
+    loss: float
+    seconds_left: float
+
+
+class Objective(nn.Module):
+    """A batch's loss. DistributedDataParallel sees only what goes through one `forward`."""
+
+    def __init__(
+        self, network: Network, recipe: Recipe, threshold: float, teacher: Teacher | None
+    ) -> None:
+        super().__init__()
+        self.network, self.recipe, self.threshold = network, recipe, threshold
+        self.features = FeatureLoss(network, teacher.width) if teacher else None
+
+    def forward(self, batch: dict[str, Tensor]) -> Tensor:
+        device = batch["images"].device
+        with mixed_precision(device):
+            logits, sides = self.network.supervised(
+                network_input(batch["images"], device), batch["traced"]
+            )
+            extra = FEATURE_WEIGHT * self.features(batch["features"]) if self.features else 0
+        return (
+            loss(self.recipe.loss, logits - self.threshold, sides, batch["masks"] / 255).mean()
+            + extra
+        )
+
+
+class Loop:
+    """Trains `network` in place, for the recipe's epochs or for `seconds`, whichever ends first.
+
+    The schedule follows the share of the run that is done, so it fits itself to either.
+    `threshold` is the logit that the network is to give on the border.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        samples: Sequence[Sample],
+        recipe: Recipe,
+        device: torch.device,
+        *,
+        seconds: float = math.inf,
+        teacher: Model | None = None,
+        threshold: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        self.recipe, self.device, self.seconds = recipe, device, seconds
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.averaged = copy.deepcopy(network) if recipe.average else network
+        self.teacher = Teacher(teacher, recipe.teacher_weight, device) if teacher else None
+        self.batches = Batches(
+            samples, recipe, teacher.card.size if teacher else None, seed, ranks.rank()
+        )
+        self.total = math.ceil(recipe.epochs * len(samples) / recipe.batch / ranks.world_size())
+        self.step, self.elapsed = 0, 0.0
+        self.objective = Objective(network, recipe, threshold, self.teacher).to(device)
+        self.optimizer = _optimizer(self.objective, recipe)
+        self.scaler = torch.amp.GradScaler(enabled=fast_dtype(device) == torch.float16)
+        shared = ranks.world_size() > 1
+        self._loss_of = (
+            nn.parallel.DistributedDataParallel(self.objective) if shared else self.objective
+        )
+
+    @property
+    def progress(self) -> float:
+        return min(max(self.step / self.total, self.elapsed / self.seconds), 1.0)
+
+    def __iter__(self) -> Iterator[Step]:
+        """Yields after every step. What the caller does meanwhile counts towards the time."""
+        workers = 0 if self.device.type == "cpu" else min(torch.get_num_threads(), 12)
+        loader = DataLoader(
+            self.batches, None, sampler=range(self.step, self.total), num_workers=workers
+        )
+        clock = time.monotonic()
+        for batch in self._taught(loader):
+            value = self._learn(batch)
+            now = time.monotonic()
+            elapsed = self.elapsed + now - clock
+            self.elapsed, clock = cast(float, ranks.from_first_rank(elapsed)), now
+            self.step += 1
+            yield Step(self.progress, value, self.elapsed * (1 / self.progress - 1))
+            if self.progress >= 1:
+                return
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "step": self.step,
+            "elapsed": self.elapsed,
+            "network": self.network.own_weights(),
+            "features": self.objective.features and self.objective.features.state_dict(),
+            "averaged": self.averaged.own_weights(),
+            "optimizer": self.optimizer.state_dict(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.step, self.elapsed = state["step"], state["elapsed"]
+        self.network.load_state_dict(state["network"], strict=False)
+        self.averaged.load_state_dict(state["averaged"], strict=False)
+        if self.objective.features:
+            self.objective.features.load_state_dict(state["features"])
+        self.optimizer.load_state_dict(state["optimizer"])
+
+    def _learn(self, batch: dict[str, Tensor]) -> float:
+        self.network.train()
+        for layer in self.network.modules() if self.recipe.freeze_norm else ():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["full_rate"] * self.recipe.rate_share(self.progress)
+        value = self._loss_of({name: tensor.to(self.device) for name, tensor in batch.items()})
+        if not value.isfinite() and not self.scaler.is_enabled():
+            raise UserError("Training broke down: the loss is not a number. Try a lower rate.")
+        self.optimizer.zero_grad()
+        self.scaler.scale(value).backward()
+        self.scaler.unscale_(self.optimizer)
+        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        if self.recipe.average and self.step % 4 == 0:
+            self._average()
+        return value.item()
+
+    def _taught(self, batches: Iterable[dict[str, Tensor]]) -> Iterator[dict[str, Tensor]]:
+        """On a CPU, the teacher works on the next batch while the student learns from this one."""
+        if not self.teacher or self.device.type != "cpu":
+            yield from map(self.teacher.teach, batches) if self.teacher else batches
+            return
+        taught = map(self.teacher.teach, batches)
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(next, taught, None)
+            while batch := coming.result():
+                coming = pool.submit(next, taught, None)
+                yield batch
+
+    def _average(self) -> None:
+        """An exponential moving average, with a short memory while the run is young."""
+        keep = min(self.recipe.average, self.step / (self.step + 10)) ** 4
+        ours, theirs = self.averaged.own_weights().values(), self.network.own_weights().values()
+        for mean, weight in zip(ours, theirs, strict=True):
+            if weight.is_floating_point():
+                mean.lerp_(weight, 1 - keep)
+
+
+def _optimizer(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:
+    by_rate: dict[float, list[nn.Parameter]] = {}
+    for name, weight in objective.named_parameters():
+        if weight.requires_grad:
+            pretrained = name.startswith("network.resnet.")
+            rate = recipe.encoder_rate if pretrained and recipe.encoder_rate else recipe.rate
+            by_rate.setdefault(rate, []).append(weight)
+    groups = [{"params": weights, "full_rate": rate} for rate, weights in by_rate.items()]
+    if recipe.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9, weight_decay=recipe.weight_decay)
+    kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
+    return kind(groups, weight_decay=recipe.weight_decay, fused=True)

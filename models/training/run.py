@@ -1,0 +1,149 @@
+"""A whole training run: the loop, with validation, checkpoints and resuming."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+
+from dermotrace.core.atomic import replacing
+from dermotrace.core.errors import UserError
+from dermotrace.models import ranks
+from dermotrace.models.card import Card, model_hash, now
+from dermotrace.models.library import locate
+from dermotrace.models.model import Model
+from dermotrace.models.nets import build
+from dermotrace.models.tensors import runner
+from dermotrace.models.training.loop import Loop, Step
+from dermotrace.models.training.recipe import Recipe
+from dermotrace.models.training.samples import Sample
+from dermotrace.models.training.validation import best_threshold
+
+CHECKPOINT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Run:
+    """With `minutes`, the run lasts that long rather than the recipe's epochs."""
+
+    training: Sequence[Sample]
+    validation: Sequence[Sample]
+    recipe: Recipe
+    output: Path
+    start: Path | None = None
+    minutes: float | None = None
+    seed: int = 0
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.output.with_name(f"{self.output.name}.resume")
+
+    @property
+    def identity(self) -> str:
+        """A checkpoint is resumed only by a run with the same data and settings."""
+        samples = [(s.name, s.weight) for s in (*self.training, *self.validation)]
+        return hashlib.sha256(
+            repr((samples, self.recipe, self.minutes, self.seed)).encode()
+        ).hexdigest()
+
+
+def train(
+    run: Run, device: torch.device, watch: Callable[[Step], None], say: Callable[[str], None]
+) -> list[dict[str, float]]:
+    """Write the model that validates best to `run.output`, and return one row for each check."""
+    torch.manual_seed(run.seed)
+    recipe, model = run.recipe, _starting_model(run)
+    loop = Loop(
+        model.network,
+        run.training,
+        replace(recipe, epochs=1e6) if run.minutes else recipe,
+        device,
+        seconds=60 * run.minutes if run.minutes else math.inf,
+        teacher=Model.load(locate(recipe.teacher)) if recipe.teacher else None,
+        seed=run.seed,
+    )
+    history: list[dict[str, float]] = []
+    if state := cast(dict[str, Any], ranks.from_first_rank(_saved_state(run))):
+        loop.restore(state)
+        history = state["history"]
+        say(f"Resuming at {loop.progress:.0%}.")
+    losses, saved = [], time.monotonic()
+    for step in loop:
+        if ranks.rank():
+            continue
+        watch(step)
+        losses.append(step.loss)
+        passed = math.floor(history[-1]["progress"] * recipe.checks) if history else 0
+        if checking := math.floor(step.progress * recipe.checks) > passed:
+            row = {"progress": step.progress, "steps": loop.step, "loss": sum(losses) / len(losses)}
+            history.append(row | _check(run, Model(loop.averaged.eval(), model.card), history))
+            losses = []
+            say("  ".join(f"{name} {value:.4g}" for name, value in history[-1].items()))
+        if step.progress < 1 and (checking or time.monotonic() - saved > CHECKPOINT_SECONDS):
+            with replacing(run.checkpoint) as partial:
+                torch.save(loop.state() | {"identity": run.identity, "history": history}, partial)
+            saved = time.monotonic()
+    if not ranks.rank():
+        run.checkpoint.unlink(missing_ok=True)
+    return history
+
+
+def _starting_model(run: Run) -> Model:
+    recipe = run.recipe
+    start = Model.load(run.start) if run.start else None
+    if start and start.card.arch != recipe.arch:
+        raise UserError(
+            f"The start model is {start.card.arch}, but the recipe is for {recipe.arch}."
+        )
+    options = (start.card.options if start else {}) | recipe.network
+    try:
+        network = build(recipe.arch, options)
+        if start:
+            if start.network.own_weights().keys() != network.own_weights().keys():
+                raise ValueError("they are not those of the start model")
+            network.load_state_dict(start.network.state_dict())
+        else:
+            network.start_from_pretrained()
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"The recipe's network settings cannot be used: {error}.") from error
+    card = Card(
+        recipe.arch,
+        options,
+        recipe.size,
+        flips=recipe.flips,
+        zoom=recipe.zoom,
+        parent=model_hash(run.start) if run.start else "",
+        data=f"{len(run.training)} training and {len(run.validation)} validation images",
+        outlines=len(run.training),
+    )
+    return Model(network, card)
+
+
+def _saved_state(run: Run) -> dict[str, Any] | None:
+    if ranks.rank() or not run.checkpoint.exists():
+        return None
+    state: dict[str, Any] = torch.load(run.checkpoint, "cpu", weights_only=True)
+    if state["identity"] != run.identity:
+        raise UserError(
+            f"{run.checkpoint} is from an unfinished run with other data or settings. "
+            "Repeat that command to resume it, or delete the file to start afresh."
+        )
+    return state
+
+
+def _check(run: Run, model: Model, history: list[dict[str, float]]) -> dict[str, float]:
+    threshold, score, jaccard = best_threshold(runner(model.network), model.card, run.validation)
+    if all(score > row["score"] for row in history):
+        card = replace(
+            model.card,
+            threshold=threshold,
+            created=now(),
+            scores={"val_jaccard": round(jaccard, 4), "val_score": round(score, 4)},
+        )
+        with replacing(run.output) as partial:
+            partial.write_bytes(Model(model.network, card).to_bytes())
+    return {"threshold": threshold, "jaccard": jaccard, "score": score}

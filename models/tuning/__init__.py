@@ -1,0 +1,1 @@
+"""Fine-tuning on a reader's outlines, and the fair check of one model against another."""

@@ -1,0 +1,61 @@
+"""One model against another, on outlines that neither was trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dermotrace.core import drawing
+from dermotrace.core.metrics import compare
+from dermotrace.core.outline import Outline
+from dermotrace.core.picture import Mask
+from dermotrace.core.words import counted
+from dermotrace.models.segmenter import Segmenter
+from dermotrace.models.training.samples import Sample
+from dermotrace.models.tuning.outcome import Example, Outcome
+
+DICE_CAP = 0.95
+"""An outline accepted unchanged gives its model a Dice of 1, which no successor could match."""
+EXAMPLES = 4
+
+
+def proposed_mask(segmenter: Segmenter, sample: Sample) -> Mask:
+    return segmenter.propose(sample.load()[0]).outline.to_mask()
+
+
+def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outcome:
+    masks = [[proposed_mask(model, sample) for model in (current, new)] for sample in samples]
+    dice = np.array(
+        [
+            [compare(m, s.load()[1] > 127).dice for m in pair]
+            for s, pair in zip(samples, masks, strict=True)
+        ]
+    )
+    capped = np.minimum(dice, DICE_CAP).mean(axis=0)
+    better = bool(capped[1] > capped[0] + 1e-3)
+    # Where the cap decides, the capped figures are the ones that explain the decision.
+    cap_decides = better != (dice[:, 1].mean() > dice[:, 0].mean())
+    before, after = (capped if cap_decides else dice.mean(axis=0)).tolist()
+    digits = 2 if f"{before:.2f}" != f"{after:.2f}" else 3
+    old, now = f"{before:.{digits}f}", f"{after:.{digits}f}"
+    change = (
+        f"Dice rose from {old} to {now}"
+        if better
+        else f"the new model's Dice was {now} against {old}, no better"
+    )
+    reason = f"On {counted(len(samples), 'image')} that it had not seen, {change}"
+    reason += f" (counting anything over {DICE_CAP} as {DICE_CAP})." if cap_decides else "."
+    # The pictures are spread evenly from the greatest gain to the least, not picked to flatter.
+    order = np.argsort(dice[:, 0] - dice[:, 1])
+    shown = order[np.unique(np.linspace(0, len(order) - 1, EXAMPLES).round().astype(int))]
+    examples = tuple(_example(samples[i], masks[i], dice[i]) for i in shown)
+    return Outcome(reason, False, better, before, after, len(samples), examples)
+
+
+def _example(sample: Sample, masks: list[Mask], dice: np.ndarray) -> Example:
+    image, truth = sample.load()
+    own = Outline.from_mask(truth > 127), drawing.OUTLINE
+    before, after = (
+        drawing.jpeg(drawing.drawn(image, [own, (Outline.from_mask(m), drawing.PROPOSAL)]))
+        for m in masks
+    )
+    return Example(sample.name, (float(dice[0]), float(dice[1])), (before, after))

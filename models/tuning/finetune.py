@@ -1,0 +1,135 @@
+"""The one-click fine-tune. It changes nothing by itself: `outcome.conclude` does that."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from dermotrace.core import holdout
+from dermotrace.core.words import counted
+from dermotrace.models import library
+from dermotrace.models.card import model_hash, now
+from dermotrace.models.model import Model
+from dermotrace.models.segmenter import Segmenter
+from dermotrace.models.training.loop import Loop
+from dermotrace.models.training.recipe import load_recipe
+from dermotrace.models.training.samples import Sample
+from dermotrace.models.training.validation import best_threshold
+from dermotrace.models.tuning.check import check, proposed_mask
+from dermotrace.models.tuning.lessons import Outlined, gather
+from dermotrace.models.tuning.mistakes import find_mistakes
+from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
+
+Watch = Callable[[Status], None]
+SECONDS = (40, 400), (75, 170)
+"""Training time by the number of outlines. A slow computer takes fewer steps, not more time."""
+THRESHOLD_SAMPLES = 80
+KEPT = " The current model was kept."
+
+
+def tune(request: Request, watch: Watch = lambda _: None) -> Outcome:
+    """Train a new model, or take the request's candidate, and check it against the one in use."""
+    problems: list[str] = []
+    outlined = gather(
+        request,
+        problems,
+        lambda n, of: watch(Status("Reading the outlines", 0.05 * n / max(of, 1))),
+    )
+    if request.candidate:
+        outcome = _check_candidate(request, outlined, watch)
+    elif reason := too_few(len(outlined)):
+        outcome = Outcome(reason)
+    else:
+        outcome = _finetune(request, outlined, watch)
+    return replace(outcome, problems=tuple(problems))
+
+
+def _finetune(request: Request, outlined: list[Outlined], watch: Watch) -> Outcome:
+    base = Segmenter.load(library.base().path, request.device)
+    sound, set_aside = _sift(base, outlined, watch)
+    if len(set_aside) > len(outlined) / 3:
+        reason = f"{len(set_aside)} of the {len(outlined)} outlines look like mistakes, which is too many to trust the rest."
+        return Outcome(reason + KEPT, set_aside=set_aside)
+    training, held = (
+        [sound[i] for i in side] for side in holdout.split([one.case for one in sound])
+    )
+    if min(len(held), len(training)) < holdout.FEWEST:
+        reason = (
+            f"A fair check needs {holdout.FEWEST} images to hold back, and as many to learn from, that share "
+            "no patient (or subfolder) and no near-duplicate. Accept outlines from more patients."
+        )
+        return Outcome(reason + KEPT, set_aside=set_aside)
+    seconds = float(np.interp(len(outlined), *SECONDS))
+    tuned = adapt(base, [one.sample for one in training], seconds, watch)
+    watch(Status("Checking the new model", 0.97))
+    current = Segmenter.load(device=request.device)
+    outcome = check(
+        current, Segmenter(tuned, torch.device(base.device)), [one.sample for one in held]
+    )
+    scores = {"dice_before": outcome.before or 0.0, "dice_after": outcome.after or 0.0}
+    data = f"{counted(len(training), 'outline')} to learn from, {len(held)} held out"
+    tuned.card = replace(
+        tuned.card, created=now(), parent=base.hash, data=data, outlines=len(sound), scores=scores
+    )
+    return replace(
+        outcome,
+        reason=outcome.reason + ("" if outcome.better else KEPT),
+        set_aside=set_aside,
+        roles={one.place: False for one in training} | {one.place: True for one in held},
+        weights=tuned.to_bytes() if outcome.better else b"",
+    )
+
+
+def adapt(base: Segmenter, samples: Sequence[Sample], seconds: float, watch: Watch) -> Model:
+    """A copy of the base model, with its threshold and then its weights fitted to the samples."""
+    device, recipe = torch.device(base.device), load_recipe("finetune")
+    model, few = base.model.copy(), samples[:: 1 + len(samples) // THRESHOLD_SAMPLES]
+    # The threshold takes up the reader's margin first, which leaves less for the weights to move.
+    threshold = best_threshold(base.run, base.card, few)[0]
+    share = {"msfnet": 1.0, "dinov2": 0.5, "ddn": 0.25}[model.card.arch]
+    recipe = replace(recipe, size=model.card.size, rate=share * recipe.rate)
+    torch.manual_seed(0)
+    for step in Loop(model.network, samples, recipe, device, seconds=seconds, threshold=threshold):
+        watch(
+            Status(
+                "Learning from your outlines",
+                0.12 + 0.83 * step.progress,
+                step.seconds_left + 5,
+                step.loss,
+            )
+        )
+    model.network.cpu().eval()
+    model.card = replace(
+        model.card, threshold=best_threshold(Segmenter(model, device).run, model.card, few)[0]
+    )
+    return model
+
+
+def _check_candidate(request: Request, outlined: list[Outlined], watch: Watch) -> Outcome:
+    assert request.candidate
+    new, current = (Segmenter.load(name, request.device) for name in (request.candidate, None))
+    unseen = [
+        one for one in outlined if not one.taught & {current.hash, model_hash(request.candidate)}
+    ]
+    sound, set_aside = _sift(current, unseen[:: 1 + len(unseen) // 200], watch)
+    if len(sound) < holdout.FEWEST or len(set_aside) > len(sound) / 2:
+        reason = f"It was not checked: that needs {holdout.FEWEST} sound outlines that neither model learnt from."
+        return Outcome(reason, set_aside=set_aside)
+    watch(Status("Checking the new model", 0.5))
+    return replace(check(current, new, [one.sample for one in sound]), set_aside=set_aside)
+
+
+def _sift(judge: Segmenter, outlined: list[Outlined], watch: Watch) -> tuple[list[Outlined], dict]:
+    """The outlines that look sound or were confirmed, and why each other one was set aside."""
+    proposed = []
+    for done, one in enumerate(outlined):
+        watch(Status("Looking for mistakes", 0.05 + 0.07 * done / len(outlined)))
+        proposed.append(proposed_mask(judge, one.sample))
+    doubts = find_mistakes([one.sample for one in outlined], proposed)
+    set_aside = {
+        one.place: why
+        for one, why in zip(outlined, doubts, strict=True)
+        if why and not one.confirmed
+    }
+    return [one for one in outlined if one.place not in set_aside], set_aside

@@ -1,0 +1,85 @@
+"""From pixels to a network's input, and from its answers to one map of logits."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from dermotrace.core.picture import Pixels
+from dermotrace.models.card import Card
+
+Logits = NDArray[np.float32]
+Run = Callable[[Pixels], Logits]
+"""A network at work: N×H×W×3 views to N×H×W logits."""
+
+WORKING_SIDE = 512
+MAP_SCALE = 2
+ZOOM_CONTEXT = 2.6
+"""The closer look's frame is this many times the lesion's extent."""
+CLOSEST, WIDEST = 0.35, 0.8
+
+
+def resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    shrinking = width < pixels.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def working_copy(pixels: np.ndarray, side: int = WORKING_SIDE) -> np.ndarray:
+    """The picture with its long side at most `side`. Every view is cut from this."""
+    scale = side / max(pixels.shape[:2])
+    if scale >= 1:
+        return pixels
+    return resized(pixels, *(max(round(n * scale), 1) for n in pixels.shape[:2]))
+
+
+def landscape(pixels: np.ndarray) -> np.ndarray:
+    """Networks see landscape frames. A lesion has no up or down, so a portrait is transposed."""
+    return cv2.transpose(pixels) if pixels.shape[0] > pixels.shape[1] else pixels
+
+
+def logit_map(run: Run, pixels: Pixels, card: Card) -> Logits:
+    """Lesion logits over a working copy, on a grid twice as fine as the network's input."""
+    frame = landscape(pixels)
+    height, width = (MAP_SCALE * side for side in card.size)
+    logits = resized(_look(run, frame, card), height, width)
+    if card.zoom and (box := _closer_frame(logits > card.threshold)):
+        on_frame, on_map = (_slices(box, shape) for shape in (frame.shape, logits.shape))
+        first = logits[on_map]
+        closer = resized(_look(run, frame[on_frame], card, mirrored=True), *first.shape)
+        first += 0.5 * _feather(first.shape) * (closer - first)
+    return logits.T.copy() if pixels.shape[0] > pixels.shape[1] else logits
+
+
+def _look(run: Run, frame: Pixels, card: Card, mirrored: bool = False) -> Logits:
+    view = resized(frame, *card.size)
+    turns: list[tuple[int, ...]] = [(0,), (1,)] if mirrored else [(), (0, 1)]
+    turns = turns if card.flips else turns[:1]
+    answers = run(np.stack([np.flip(view, axes) for axes in turns]))
+    return np.mean([np.flip(a, axes) for a, axes in zip(answers, turns, strict=True)], axis=0)
+
+
+def _closer_frame(lesion: np.ndarray) -> tuple[float, float, float] | None:
+    """Top, left and side of a frame around a small lesion, as shares of the whole frame."""
+    x, y, w, h = cv2.boundingRect(lesion.astype(np.uint8))
+    height, width = lesion.shape
+    side = max(ZOOM_CONTEXT * max(w / width, h / height), CLOSEST)
+    if not w or side > WIDEST:
+        return None
+    top, left = np.clip(
+        [(y + h / 2) / height - side / 2, (x + w / 2) / width - side / 2], 0, 1 - side
+    )
+    return top, left, side
+
+
+def _slices(box: tuple[float, float, float], shape: tuple[int, ...]) -> tuple[slice, ...]:
+    *corner, side = box
+    starts = [min(round(start * n), n - 1) for start, n in zip(corner, shape, strict=False)]
+    return tuple(slice(s, s + max(round(side * n), 1)) for s, n in zip(starts, shape, strict=False))
+
+
+def _feather(shape: tuple[int, ...]) -> np.ndarray:
+    """1 inside, falling to 0 at the edge, so that the closer look leaves no seam."""
+    rows, columns = (np.clip((1 - np.abs(np.linspace(-1, 1, n))) * 5, 0, 1) for n in shape)
+    return np.outer(rows, columns).astype(np.float32)
