@@ -1,0 +1,3 @@
+from dermotrace.app.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""Messages and progress bars, all on stderr."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from dermotrace.core.progress import Progress
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A bar with the time left, shown only in a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    with Bars(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bars:
+        task = bars.add_task(label, total=None)
+        yield lambda done, total: bars.update(task, completed=done, total=total)
+
+
+def finish(problems: Iterable[str]) -> None:
+    """Name each file that a batch had to leave out. If there are any, the exit status is 1."""
+    problems = list(problems)
+    for problem in problems:
+        say(problem)
+    if problems:
+        raise typer.Exit(1)

@@ -1,0 +1,141 @@
+"""The commands `import`, `export` and `report`, which work on a reader's review of a folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from dermotrace.app.cli.console import finish, progress_bar, say
+from dermotrace.app.cli.options import Folder, IncludeEdited, Reader, Reference
+from dermotrace.core.errors import UserError
+from dermotrace.core.formats import Format, Take
+from dermotrace.core.words import counted
+
+if TYPE_CHECKING:
+    from dermotrace.core.study import Study
+
+
+def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
+    from dermotrace.core.journal import retry_unsaved
+    from dermotrace.core.selection import unaccepted
+    from dermotrace.core.study import Study
+
+    retry_unsaved()
+    study = Study.settled(folder, reader)
+    for problem in study.problems:
+        say(problem)
+    for work in study.missing:
+        say(
+            f"The image {work.sighting.path} is missing. The work of {work.journal.reader} on it is kept."
+        )
+    if not study.names:
+        raise UserError(f"{folder} holds no images.")
+    if mention_edited and (count := len(unaccepted(study))):
+        say(
+            f"Left out, as corrected but not accepted: {counted(count, 'outline')}. --include-edited takes them."
+        )
+    return study
+
+
+def import_outlines(
+    folder: Folder,
+    masks: Annotated[Path, Argument(help="Masks, COCO, labelme or DICOM SEG: a folder or a file.")],
+    reader: Reader = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Also where the reader has already worked.")
+    ] = False,
+) -> None:
+    """Make existing masks a reader's accepted outlines."""
+    from dermotrace.core import importing, places
+    from dermotrace.core.settings import remember_folder
+
+    study = open_study(folder, reader)
+    with progress_bar("Importing") as progress:
+        result = importing.import_outlines(study, masks, replace=replace, progress=progress)
+    remember_folder(study.folder)
+    if not places.is_writable(study.folder):
+        say(f"{folder} is read-only, so the work is kept in {study.review_folder}.")
+    print(f"Imported {counted(result.count, 'outline')} for {study.reader}.")
+    kept = [
+        f"{name} keeps the reader's own work. --replace imports over it." for name in result.kept
+    ]
+    finish(result.problems + kept)
+
+
+def export(
+    folder: Folder,
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write to.")],
+    reader: Reader = None,
+    form: Annotated[Format, Option("--format")] = Format.PNG,
+    take: Annotated[
+        Take, Option(help="approved: by a second reader. majority: of all readers.")
+    ] = Take.ACCEPTED,
+    include_edited: IncludeEdited = False,
+    replace: Annotated[bool, Option("--replace", help="Replace an earlier export there.")] = False,
+    keep_names: Annotated[
+        bool, Option("--keep-names", help="Name a dataset's files as the images.")
+    ] = False,
+) -> None:
+    """Write accepted outlines, with a manifest."""
+    from dermotrace.core import exporting
+    from dermotrace.core.selection import select
+
+    study = open_study(folder, reader, mention_edited=not include_edited)
+    chosen = select(study, take, edited=include_edited)
+    try:
+        with progress_bar("Exporting") as progress:
+            count, problems = exporting.export(
+                study,
+                chosen,
+                output,
+                form,
+                replace=replace,
+                keep_names=keep_names,
+                progress=progress,
+            )
+    except exporting.AlreadyExported as error:
+        raise UserError(f"{error} Add --replace to replace it.") from error
+    print(f"Exported {counted(count, 'outline')} to {output}.")
+    finish(problems)
+
+
+def report(
+    folder: Folder,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The HTML file. A CSV is written beside it.")
+    ],
+    reader: Reader = None,
+    reference: Reference = None,
+    against: Annotated[
+        str | None, Option(help="Take this reader's outlines as the reference.")
+    ] = None,
+) -> None:
+    """Write the study's figures as one web page, and a table of every image."""
+    from dermotrace.core.figures import Figures
+    from dermotrace.core.reference import MaskFolder, OtherReader, chosen_reference
+    from dermotrace.core.report import write_report
+    from dermotrace.models import Segmenter, batch, library
+
+    study = open_study(folder, reader)
+    if reader is None and not study.works() and study.colleagues:
+        study = open_study(folder, study.colleagues[0])
+        say(
+            f"You have no work here, so this is the report for {study.reader}. --reader names another."
+        )
+    if against and not study.works(against):
+        raise UserError(f"{against} has no work here. The readers are: {', '.join(study.readers)}.")
+    truth = (
+        OtherReader(study, against)
+        if against
+        else MaskFolder(study, reference)
+        if reference
+        else chosen_reference(study)
+    )
+    segmenter = Segmenter.load(library.for_study(study))
+    with progress_bar("Scoring") as progress:
+        batch.propose_all(segmenter, study, study.names if truth else list(study.works()), progress)
+        figures = Figures(study, truth, segmenter.hash)
+        rows = figures.of_all(study.names, progress)
+    write_report(figures, rows, library.names_by_hash(), output)
+    print(f"Wrote {output} and {output.with_suffix('.csv')}.")
+    finish(row.problem for row in rows if row.problem)

@@ -1,0 +1,103 @@
+"""The commands `finetune` and `train`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dermotrace.app.cli.console import finish, progress_bar, say
+from dermotrace.app.cli.options import AsJson, Device, IncludeEdited, Reader
+from dermotrace.core.errors import UserError
+
+
+def finetune(
+    folders: Annotated[list[Path], Argument(help="Folders with accepted outlines.")],
+    reader: Reader = None,
+    include_edited: IncludeEdited = False,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Teach the model a reader's accepted outlines, and use the result only if it is better."""
+    from dermotrace.app.cli.studies import open_study
+    from dermotrace.models.tuning.finetune import tune
+    from dermotrace.models.tuning.outcome import Request, conclude
+
+    for folder in folders:
+        study = open_study(folder, reader, mention_edited=not include_edited)
+    request = Request(tuple(folders), study.reader, include_edited, device=device)
+    with progress_bar("Fine-tuning") as progress:
+        outcome = tune(request, lambda status: progress(int(1000 * status.share), 1000))
+    outcome = conclude(outcome, study.reader)
+    set_aside = {str(folder / name): why for (folder, name), why in outcome.set_aside.items()}
+    for image, why in set_aside.items():
+        say(f"Set aside: {image}. {why}")
+    if as_json:
+        keys = "adopted", "model", "before", "after", "reason", "checked"
+        print(json.dumps({key: getattr(outcome, key) for key in keys} | {"set_aside": set_aside}))
+    else:
+        print(f"{outcome.reason}\nThe model in use is {outcome.model}.")
+    finish(outcome.problems)
+
+
+def train(
+    data: Annotated[
+        list[str], Argument(help="Folders of images and masks: FOLDER or FOLDER=WEIGHT.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    val: Annotated[Path | None, Option(help="Validation data. Default: a held-out tenth.")] = None,
+    arch: Annotated[str | None, Option(help="msfnet (default), ddn or dinov2.")] = None,
+    recipe: Annotated[str | None, Option(help="A recipe's name, or a TOML file.")] = None,
+    start: Annotated[str | None, Option("--from", help="The model to start from.")] = None,
+    minutes: Annotated[float | None, Option(min=0.001, help="Fit the run to this time.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    device: Device = "auto",
+) -> None:
+    """Train a model. After an interruption, the same command resumes."""
+    from dermotrace.models import ranks
+    from dermotrace.models.card import read_card
+    from dermotrace.models.devices import choose_device
+    from dermotrace.models.library import locate
+    from dermotrace.models.training import data as folders
+    from dermotrace.models.training import run as runs
+    from dermotrace.models.training.curves import write_curves
+    from dermotrace.models.training.recipe import load_recipe
+
+    start_file = locate(start) if start else None
+    settings = load_recipe(
+        recipe or arch or (read_card(start_file).arch if start_file else "msfnet")
+    )
+    if arch and arch != settings.arch:
+        raise UserError(f"That recipe trains {settings.arch}, not {arch}.")
+    if output.is_dir():
+        raise UserError(f"{output} is a folder. Name the model file, such as clinic.safetensors.")
+    place = ranks.own_device(choose_device(device))
+    problems: list[str] = []
+    sources, validation = [], []
+    with progress_bar("Reading images") as progress:
+        for source in map(folders.Source.parse, data):
+            samples = folders.read_samples(source.folder, problems, progress)
+            if not val:
+                samples, held = folders.hold_out(source.folder, samples)
+                validation += held
+            sources.append((source, samples))
+        if val:
+            validation = folders.read_samples(val, problems, progress)
+    if not (training := folders.weighted(sources)):
+        raise UserError("Training needs at least two images with masks.")
+    first = ranks.rank() == 0
+    if first:
+        say(f"Training {settings.arch} on {len(training)} images, validating on {len(validation)}.")
+        if problems:
+            say(f"{len(problems)} more cannot be used, and are named at the end.")
+        for ours, theirs in folders.leaks(training, validation):
+            say(f"Warning: the validation image {ours} is also a training image ({theirs}).")
+    run = runs.Run(training, validation, settings, output, start_file, minutes, seed)
+    with ranks.process_group(place), progress_bar("Training") as progress:
+        history = runs.train(
+            run, place, lambda step: progress(int(1e4 * step.progress), 10**4), say
+        )
+    if first:
+        write_curves(history, output.with_suffix(".svg"))
+        print(f"{output}: validation Jaccard {read_card(output).scores['val_jaccard']:.3f}")
+        finish(problems)

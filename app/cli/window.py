@@ -1,0 +1,52 @@
+"""The commands that open the window, and `doctor`, which says why it or anything else might not."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from dermotrace.app.cli.options import Reader, Reference
+from dermotrace.core.errors import UserError
+
+
+def open_folder(
+    folder: Annotated[Path | None, Argument(help="A folder of images, or one image in it.")] = None,
+    reader: Reader = None,
+    reference: Reference = None,
+) -> None:
+    """Open the window."""
+    from dermotrace.app.display import require_display
+
+    for path in (folder, reference):
+        if path and not path.exists():
+            raise UserError(f"{path} is missing.")
+    require_display()
+    from dermotrace.app.gui.launch import run
+
+    raise Exit(run(folder, reader, reference))
+
+
+def demo(
+    into: Annotated[
+        Path | None, Option(help="Only write the images and masks, to this folder.")
+    ] = None,
+) -> None:
+    """Open the window on a dozen synthetic images."""
+    from dermotrace.app.display import require_display
+    from dermotrace.core.synthetic import demo_folder, write_demo
+
+    if into:
+        write_demo(into)
+        print(f"Wrote synthetic images and their masks to {into}.")
+    else:
+        require_display()
+        open_folder(demo_folder())
+
+
+def doctor() -> None:
+    """Show versions and the device in use, and try out outlining and each export."""
+    from dermotrace.app.doctor import examine
+
+    report, healthy = examine()
+    print(report)
+    raise Exit(0 if healthy else 1)

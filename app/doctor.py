@@ -1,0 +1,105 @@
+"""What is installed, which device does the outlining and why, and whether the whole job works."""
+
+import platform
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import torch
+
+from dermotrace.app.display import require_display
+from dermotrace.core.errors import UserError
+from dermotrace.core.exporting import export
+from dermotrace.core.formats import Format
+from dermotrace.core.home import home, version
+from dermotrace.core.importing import import_outlines
+from dermotrace.core.masks import read_mask
+from dermotrace.core.metrics import compare
+from dermotrace.core.selection import select
+from dermotrace.core.study import Study
+from dermotrace.core.synthetic import write_demo
+from dermotrace.models import Segmenter
+from dermotrace.models.devices import fast_dtype
+
+LIBRARIES = (
+    "torch",
+    "PySide6",
+    "numpy",
+    "PIL",
+    "cv2",
+    "shapely",
+    "pydicom",
+    "highdicom",
+    "transformers",
+)
+
+
+def examine() -> tuple[str, bool]:
+    """A report to read, and whether every check passed. No display is needed."""
+    facts = {
+        "Dermotrace": version(),
+        "System": f"{platform.platform()}, Python {platform.python_version()}",
+        "Libraries": ", ".join(map(_library, LIBRARIES)),
+        "Own folder": str(home()),
+        "Device": _device(),
+        "Window": _window(),
+    }
+    healthy = True
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_demo(folder, count=1, size=(640, 480))
+        checks: dict[str, Callable[[], str]] = {"Outlining": partial(_outline, folder)}
+        checks |= {f"Export {form}": partial(_export, folder, form) for form in Format}
+        for name, check in checks.items():
+            try:
+                facts[name] = f"ok{check()}"
+            except Exception as error:  # the point is to report whatever is broken
+                facts[name], healthy = f"FAILED: {type(error).__name__}: {error}", False
+    return "\n".join(f"{name + ':':<18}{value}" for name, value in facts.items()), healthy
+
+
+def _library(name: str) -> str:
+    try:
+        return f"{name} {import_module(name).__version__}"
+    except ImportError:
+        return f"{name} not installed"
+
+
+def _device() -> str:
+    if torch.cuda.is_available():
+        return f"the graphics card {torch.cuda.get_device_name()}"
+    cpu = f"the processor, in {str(fast_dtype(torch.device('cpu'))).removeprefix('torch.')}"
+    if not shutil.which("nvidia-smi"):
+        return f"{cpu}, as there is no NVIDIA graphics card with a driver"
+    if not torch.version.cuda:
+        return f"{cpu}. This build of torch cannot use the NVIDIA card: install Dermotrace's CUDA build"
+    return f"{cpu}. CUDA {torch.version.cuda} did not start: update the NVIDIA driver"
+
+
+def _window() -> str:
+    try:
+        require_display()
+    except UserError as error:
+        return str(error)
+    return "a display is available"
+
+
+def _outline(folder: Path) -> str:
+    segmenter = Segmenter.load()
+    mask = segmenter.propose_file(next(folder.glob("images/*"))).outline.to_mask()
+    dice = compare(mask, read_mask(next(folder.glob("masks/*")))).dice
+    if dice < 0.6:
+        raise UserError(f"{segmenter.name} missed a plain lesion (Dice {dice:.2f})")
+    return f", Dice {dice:.2f} with {segmenter.name} on {segmenter.device}. {segmenter.notice}".rstrip()
+
+
+def _export(folder: Path, form: Format) -> str:
+    study = Study(folder / "images", "doctor")
+    import_outlines(study, folder / "masks")
+    _, problems = export(study, select(study), folder / form, form)
+    if problems:
+        raise UserError(problems[0])
+    return ""

@@ -1,0 +1,175 @@
+"""Choosing what to export and where, and doing it in the background."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+
+from dermotrace.app.gui.document import Document
+from dermotrace.app.gui.widgets import Dialog, ask, button, column, label, row
+from dermotrace.core import exporting, places
+from dermotrace.core.formats import Format, Take
+from dermotrace.core.progress import Progress
+from dermotrace.core.selection import Chosen, select, unaccepted
+from dermotrace.core.study import Study
+from dermotrace.core.words import counted
+
+FORMATS = {
+    Format.PNG: ("Masks (PNG)", "White on black, at each image's full size."),
+    Format.OVERLAY: ("Pictures with the outline", "For notes and slides."),
+    Format.DATASET: (
+        "Dataset for training",
+        "Images and masks under codes, with no camera or patient data.",
+    ),
+    Format.COCO: ("COCO", "One JSON file for all the images."),
+    Format.LABELME: ("labelme", "One JSON file for each image."),
+    Format.DICOM_SEG: (
+        "DICOM SEG",
+        "For a PACS. A photograph is wrapped as DICOM beside its outline.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Order:
+    folder: Path
+    form: Format
+    take: Take
+    reader: str
+    edited: bool
+    keep_names: bool
+    replace: bool = False
+
+    def chosen(self, study: Study) -> list[Chosen]:
+        return select(study, self.take, self.reader, edited=self.edited)
+
+
+class ExportDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, document: Document, done: Callable[[str, Path, list[str]], object]
+    ) -> None:
+        super().__init__(parent, "Export")
+        assert document.study
+        self.study, self._parent, self._document, self._done = (
+            document.study,
+            parent,
+            document,
+            done,
+        )
+        self.form, self.whose = QComboBox(), QComboBox()
+        for form, (name, _) in FORMATS.items():
+            self.form.addItem(name, form)
+        for reader in [self.study.reader, *([] if document.blind else self.study.colleagues)]:
+            self.whose.addItem(f"Accepted by {reader}", (Take.ACCEPTED, reader))
+            if self.study.colleagues:
+                self.whose.addItem(f"Accepted by {reader}, and approved", (Take.APPROVED, reader))
+        if self.study.colleagues and not document.blind:
+            self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
+        self._about, self.edited, self.keep_names = (
+            label(kind="quiet", wrap=True),
+            QCheckBox(),
+            QCheckBox("Keep the images' own names"),
+        )
+        self.folder = QLineEdit()
+        self.folder.setAccessibleName("Folder")
+        self.start = button("Export", self._start, primary=True)
+        self.start.setDefault(True)
+        fields = QFormLayout()
+        fields.addRow("Format", self.form)
+        fields.addRow("", self._about)
+        fields.addRow("Outlines", self.whose)
+        fields.addRow("Into", row(self.folder, button("Choose…", self._browse)))
+        self.setLayout(
+            column(
+                fields,
+                self.edited,
+                self.keep_names,
+                None,
+                row(None, button("Cancel", self.reject), self.start),
+                margin=16,
+            )
+        )
+        self.setMinimumWidth(600)
+        for signal in (
+            self.form.currentIndexChanged,
+            self.whose.currentIndexChanged,
+            self.edited.toggled,
+        ):
+            signal.connect(self._update)
+        self._update()
+
+    def _order(self) -> Order:
+        take, reader = self.whose.currentData()
+        folder, form = Path(self.folder.text()).expanduser(), Format(self.form.currentData())
+        return Order(
+            self.study.folder / folder,
+            form,
+            Take(take),
+            reader,
+            self.edited.isChecked(),
+            self.keep_names.isChecked(),
+        )
+
+    def _update(self) -> None:
+        order, folder = self._order(), self.study.folder
+        if not self.folder.isModified():
+            beside = folder.parent if places.is_writable(folder.parent) else Path.home()
+            self.folder.setText(str(beside / f"{folder.name}-{order.form}-export"))
+        self._about.setText(FORMATS[order.form][1])
+        self.keep_names.setVisible(order.form == Format.DATASET)
+        waiting = len(unaccepted(self.study, order.reader))
+        self.edited.setText(
+            f"Also include what was corrected but not accepted: {counted(waiting, 'outline')}"
+        )
+        self.edited.setVisible(waiting > 0)
+        count = len(order.chosen(self.study))
+        self.start.setText(
+            f"Export {counted(count, 'outline')}" if count else "Nothing is accepted yet"
+        )
+        self.start.setEnabled(count > 0)
+
+    def _browse(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(
+            self, "Export into", str(self.study.folder.parent)
+        ):
+            self.folder.setText(chosen)
+            self.folder.setModified(True)
+
+    def _start(self) -> None:
+        _run(self._parent, self._document, self.study, self._order(), self._done)
+        self.accept()
+
+
+def _run(
+    parent: QWidget,
+    document: Document,
+    study: Study,
+    order: Order,
+    done: Callable[[str, Path, list[str]], object],
+) -> None:
+    def work(progress: Progress) -> tuple[int, list[str]]:
+        study.refresh()
+        study.settle(progress)
+        return exporting.export(
+            study,
+            order.chosen(study),
+            order.folder,
+            order.form,
+            replace=order.replace,
+            keep_names=order.keep_names,
+            progress=progress,
+        )
+
+    def finished(result: tuple[int, list[str]]) -> None:
+        done(
+            f"Exported {counted(result[0], 'outline')} to {order.folder}.", order.folder, result[1]
+        )
+
+    def failed(error: Exception) -> None:
+        if not isinstance(error, exporting.AlreadyExported):
+            document.sheets.lane.report(error)
+        elif ask(parent, "Export", f"{error} Replace it?", ["Replace"]):
+            _run(parent, document, study, replace(order, replace=True), done)
+
+    document.workers.run("Exporting", work, finished, failed)

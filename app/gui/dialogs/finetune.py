@@ -1,0 +1,195 @@
+"""Fine-tuning: which folders, how far along, and what came of it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QListWidget,
+    QListWidgetItem,
+    QProgressBar,
+    QStackedWidget,
+    QWidget,
+)
+
+from dermotrace.app.gui.dialogs.outcome import OutcomeView
+from dermotrace.app.gui.document import Document
+from dermotrace.app.gui.panels.chart_view import ChartView
+from dermotrace.app.gui.tuner import Tuner
+from dermotrace.app.gui.widgets import button, column, holder, label, row
+from dermotrace.core.charts import Chart
+from dermotrace.core.errors import UserError
+from dermotrace.core.progress import Progress
+from dermotrace.core.selection import select
+from dermotrace.core.settings import folders_present
+from dermotrace.core.study import Study
+from dermotrace.core.synthetic import is_demo
+from dermotrace.core.words import counted, duration
+from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
+
+INTRODUCTION = (
+    "The model learns to outline as you do, from the outlines that you have accepted. It takes a few minutes, and "
+    "you can go on working. The new model is used only if it does better on images that it has not seen."
+)
+Counts = dict[Path, tuple[set[Path], set[Path]]]
+"""For each folder, its accepted images, and those together with the corrected ones."""
+
+
+class FinetuneDialog(QDialog):
+    """It lives as long as the window, so that hiding it loses nothing."""
+
+    chosen = Signal(Path, str)
+    adopt = Signal()
+
+    def __init__(self, parent: QWidget, document: Document, tuner: Tuner) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Fine-tune")
+        self.document, self.tuner = document, tuner
+        self._counts: Counts = {}
+        self.folders, self.edited, self.need = QListWidget(), QCheckBox(), label(wrap=True)
+        self.folders.setAccessibleName("Folders to learn from")
+        self.folders.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.folders.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.folders.itemChanged.connect(self._update)
+        self.edited.toggled.connect(self._update)
+        self.start = button("Fine-tune", self._start, primary=True)
+        self.words, self.bar = label(kind="lead", wrap=True), QProgressBar(maximum=100)
+        self.curve = ChartView(self._chart(), 0.9)
+        self.cancel = button("Cancel", self._cancel)
+        self.pages = QStackedWidget()
+        for page in (
+            column(
+                label(INTRODUCTION, wrap=True),
+                self.folders,
+                self.edited,
+                self.need,
+                row(None, button("Close", self.hide), self.start),
+            ),
+            column(
+                self.words,
+                self.bar,
+                row(None, self.curve, None),
+                None,
+                row(None, self.cancel, button("Go on working", self.hide)),
+            ),
+        ):
+            self.pages.addWidget(holder(page))
+        self.outcome: OutcomeView | None = None
+        self.setLayout(column(self.pages, margin=16))
+        self.resize(680, 440)
+        tuner.advanced.connect(self._show_progress)
+        tuner.finished.connect(self._show_outcome)
+
+    def begin(self) -> None:
+        if not self.tuner.process and (study := self.document.study):
+            self._drop_outcome()
+            self.pages.setCurrentIndex(0)
+            self._list({})
+            self.need.setText("Counting your outlines…")
+            self.document.workers.run("Counting outlines", partial(_count, study), self._list)
+        self.show()
+        self.raise_()
+
+    def _list(self, counts: Counts) -> None:
+        self._counts = {}
+        self.folders.clear()
+        for folder, (accepted, _) in counts.items():
+            item = QListWidgetItem(f"{folder}  ({counted(len(accepted), 'outline')})", self.folders)
+            wanted = not is_demo(folder) or (
+                self.document.study and self.document.study.folder == folder
+            )
+            item.setCheckState(Qt.CheckState.Checked if wanted else Qt.CheckState.Unchecked)
+        self._counts = counts
+        self._update()
+
+    def _ticked(self) -> tuple[Path, ...]:
+        return tuple(
+            f
+            for n, f in enumerate(self._counts)
+            if self.folders.item(n).checkState() == Qt.CheckState.Checked
+        )
+
+    def _update(self) -> None:
+        accepted, touched = (
+            len(set().union(*(self._counts[f][n] for f in self._ticked()))) for n in (0, 1)
+        )
+        self.edited.setText(
+            f"Also include what was corrected but not accepted: {counted(touched - accepted, 'outline')}"
+        )
+        self.edited.setVisible(touched > accepted)
+        count = touched if self.edited.isChecked() else accepted
+        self.need.setText(too_few(count) or f"It will use {counted(count, 'outline')}.")
+        self.start.setEnabled(not too_few(count))
+
+    def _start(self) -> None:
+        if study := self.document.study:
+            self.tuner.start(Request(self._ticked(), study.reader, self.edited.isChecked()))
+
+    def _cancel(self) -> None:
+        self.tuner.cancel()
+        self.tuner.advanced.emit(Status("", 0))
+        self.hide()
+
+    def _chart(self) -> Chart:
+        losses = np.reshape(self.tuner.losses, (-1, 2))
+        means = [
+            tuple(part.mean(axis=0))
+            for part in np.array_split(losses, max(len(losses) // 8, 1))
+            if len(part)
+        ]
+        return Chart(
+            "How far the model is from your outlines", "% done", "error", means, joined=True
+        )
+
+    def _show_progress(self, status: Status) -> None:
+        self._drop_outcome()
+        self.pages.setCurrentIndex(1)
+        self.words.setText(
+            f"{status.words}: about {duration(status.seconds_left)} left"
+            if status.seconds_left
+            else f"{status.words}…"
+        )
+        self.bar.setValue(round(100 * status.share))
+        if self.isVisible() and len(self.tuner.losses) % 8 == 0:
+            self.curve.show_chart(self._chart())
+
+    def _show_outcome(self, outcome: Outcome) -> None:
+        self._drop_outcome()
+        choices: dict[str, Callable[[], object]] = {"Close": self.hide}
+        if self.tuner.request and self.tuner.request.candidate and not outcome.failed:
+            choices = {"Keep my model": self.hide, "Use the added model": self._adopt}
+        self.outcome = OutcomeView(outcome, self.document, choices)
+        self.outcome.chosen.connect(self.chosen)
+        self.pages.setCurrentIndex(self.pages.addWidget(self.outcome))
+        self.resize(
+            self.size().expandedTo(self.outcome.sizeHint().grownBy(self.layout().contentsMargins()))
+        )  # type: ignore[union-attr]
+
+    def _adopt(self) -> None:
+        self.hide()
+        self.adopt.emit()
+
+    def _drop_outcome(self) -> None:
+        if self.outcome:
+            self.pages.removeWidget(self.outcome)
+            self.outcome.deleteLater()
+            self.outcome = None
+
+
+def _count(open_study: Study, progress: Progress) -> Counts:
+    counts, folders = {}, dict.fromkeys((open_study.folder, *folders_present()))
+    for done, folder in enumerate(folders):
+        progress(done, len(folders))
+        with suppress(UserError):
+            study = open_study if folder == open_study.folder else Study(folder, open_study.reader)
+            accepted, touched = (
+                {folder / item.name for item in select(study, edited=e)} for e in (False, True)
+            )
+            if touched or study is open_study:
+                counts[folder] = accepted, touched
+    return counts

@@ -1,0 +1,84 @@
+"""The guide, the keys, the self-check and the About box."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QAction, QFontDatabase, QImage, QKeySequence, QTextDocument
+from PySide6.QtWidgets import QPlainTextEdit, QTextBrowser, QWidget
+
+from dermotrace import resources
+from dermotrace.app.gui.dialogs.table import Table
+from dermotrace.app.gui.widgets import Dialog, button, column, label, row
+from dermotrace.core.home import version
+
+GUIDE = resources.FOLDER / "guide"
+PICTURE_WIDTH = 780
+MOUSE = (
+    ("Zoom", "Wheel, or pinch"),
+    ("Pan", "Space and drag, or the middle button"),
+    ("Remove a border point", "Right-click it"),
+    ("Cut out, or erase", "Hold Alt"),
+)
+INTENDED_USE = (
+    "Dermotrace outlines and measures skin lesions in dermoscopy images, for documentation and research. It does not "
+    "diagnose, and it is not a medical device. A physician must check every outline.\n\n"
+    "The bundled model learnt from the ISIC 2017 images, which show nearly all light skin.\n\n"
+    "MIT licence. It uses Qt under the LGPL, and other libraries under their own licences."
+)
+
+
+class Guide(QTextBrowser):
+    def loadResource(self, kind: int, name: QUrl | str) -> object:
+        """Pictures are scaled to the page here, as Markdown cannot say how wide they are."""
+        if kind != QTextDocument.ResourceType.ImageResource.value:
+            return super().loadResource(kind, name)
+        image = QImage(str(GUIDE / QUrl(name).fileName()))
+        ratio = self.devicePixelRatioF()
+        image = image.scaledToWidth(
+            round(min(image.width(), PICTURE_WIDTH) * ratio),
+            Qt.TransformationMode.SmoothTransformation,
+        )
+        image.setDevicePixelRatio(ratio)
+        return image
+
+
+def show_guide(parent: QWidget) -> None:
+    page = Guide(openLinks=False)
+    page.document().setDocumentMargin(20)
+    page.setMarkdown((GUIDE / "guide.md").read_text("utf-8"))
+    _show(parent, "Guide", page, PICTURE_WIDTH + 110, 680)
+
+
+def show_keys(parent: QWidget, actions: Iterable[QAction]) -> None:
+    table, native = Table("Keys", ("To", "Press")), QKeySequence.SequenceFormat.NativeText
+    keys = [
+        (a.iconText(), "  or  ".join(key.toString(native) for key in a.shortcuts()))
+        for a in actions
+        if a.shortcuts()
+    ]
+    table.fill([*MOUSE, *keys], None)
+    _show(parent, "Keys", table, 560, 660)
+
+
+def show_self_check(parent: QWidget, report: str) -> None:
+    text = QPlainTextEdit(report, readOnly=True)
+    text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    _show(parent, "Self-check", text, 860, 420)
+
+
+def show_about(parent: QWidget) -> None:
+    _show(
+        parent,
+        "About Dermotrace",
+        label(f"Dermotrace {version()}\n\n{INTENDED_USE}", wrap=True),
+        520,
+        280,
+    )
+
+
+def _show(parent: QWidget, title: str, content: QWidget, width: int, height: int) -> None:
+    dialog = Dialog(parent, title)
+    content.setAccessibleName(title)
+    dialog.setLayout(column(content, row(None, button("Close", dialog.accept)), margin=16))
+    dialog.resize(width, height)
+    dialog.show()

@@ -1,0 +1,68 @@
+"""An image's revisions, any of which can be restored."""
+
+from datetime import datetime
+
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QWidget
+
+from dermotrace.app.gui.dialogs.table import Table
+from dermotrace.app.gui.document import Document
+from dermotrace.app.gui.painting import qimage
+from dermotrace.app.gui.widgets import Dialog, button, column, label, row
+from dermotrace.core import drawing
+from dermotrace.core.draft import Draft
+from dermotrace.core.records import Proposed, Revision
+
+
+class HistoryDialog(Dialog):
+    def __init__(self, parent: QWidget, document: Document) -> None:
+        super().__init__(parent, "History")
+        self._document = document
+        self._work = work = document.study.work(document.name) if document.study else None
+        proposed = work.all(Proposed) if work and not document.hides(document.name) else []
+        records: list[Revision | Proposed] = [*proposed, *(work.all(Revision) if work else [])]
+        self._records = sorted(records, key=lambda record: record.at)[::-1]
+        self.table, self._picture = (
+            Table("Revisions", ("When", "What", "State")),
+            label("Nothing has been done on this image yet."),
+        )
+        self._picture.setMinimumSize(380, 285)
+        self.restore = button("Restore", self._restore, primary=True)
+        self.restore.setEnabled(False)
+        self.setLayout(
+            column(
+                row(self.table, self._picture),
+                row(None, button("Close", self.reject), self.restore),
+                margin=16,
+            )
+        )
+        self.resize(860, 400)
+        self.table.currentItemChanged.connect(self._preview)
+        self.table.fill(map(_cells, self._records))
+
+    def _draft(self) -> Draft | None:
+        record = self._records[self.table.line]
+        return self._work.draft(record) if self._work and record.draft else None
+
+    def _preview(self) -> None:
+        draft, sheet = self._draft(), self._document.sheet
+        self.restore.setEnabled(draft is not None)
+        if sheet and sheet.picture:
+            picture = drawing.drawn(
+                sheet.picture.pixels, [(draft.outline, drawing.OUTLINE)] if draft else [], 380
+            )
+            self._picture.setPixmap(QPixmap.fromImage(qimage(picture)))
+
+    def _restore(self) -> None:
+        if draft := self._draft():
+            self._document.apply("Restore", draft)
+        self.accept()
+
+
+def _cells(record: Revision | Proposed) -> tuple[str, str, str]:
+    when = f"{datetime.fromtimestamp(record.at):%Y-%m-%d %H:%M:%S}"
+    return (
+        (when, record.tool, record.state.title())
+        if isinstance(record, Revision)
+        else (when, "The model's proposal", "")
+    )

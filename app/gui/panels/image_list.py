@@ -1,0 +1,87 @@
+"""The list of images, with its search, filter and order."""
+
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTimer
+from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
+
+from dermotrace.app.gui.panels.tiles import Tiles
+from dermotrace.app.gui.queue import Queue
+from dermotrace.app.gui.thumbnails import Thumbnails
+from dermotrace.app.gui.widgets import TextField, column, label
+from dermotrace.core.arranging import FILTERS, ORDERS
+from dermotrace.core.records import State
+
+
+class ImageList(QWidget):
+    def __init__(self, queue: Queue, thumbnails: Thumbnails) -> None:
+        super().__init__()
+        self.queue, self._following = queue, False
+        self.search = TextField("Search names and notes")
+        self.search.setClearButtonEnabled(True)
+        self.search.textChanged.connect(lambda text: queue.arrange(search=text))
+        self.filter, self.sort = self._choice("Show", FILTERS), self._choice("Sort by", ORDERS)
+        self.filter.currentTextChanged.connect(lambda text: queue.arrange(filter=text))
+        self.sort.currentTextChanged.connect(lambda text: queue.arrange(sort=text))
+        self.tiles = Tiles(queue, thumbnails, grid=False)
+        self.tiles.setAccessibleName("Images")
+        self.tiles.selectionModel().currentChanged.connect(self._chosen)
+        self.done = label(wrap=True)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setFixedHeight(5)
+        self._counting = QTimer(self, singleShot=True, interval=30)
+        self._counting.timeout.connect(self._count)
+        layout = column(
+            column(self.search, self.filter, self.sort, margin=8),
+            self.tiles,
+            column(self.done, self._bar, margin=8),
+        )
+        layout.setSpacing(0)
+        self.setLayout(layout)
+        self.setMinimumWidth(190)
+        queue.document.opened.connect(self._reset)
+        queue.document.moved.connect(self._follow)
+        queue.arranged.connect(self._follow)
+        for signal in (queue.document.saver.changed, queue.arranged):
+            signal.connect(self._counting.start)
+
+    def _choice(self, name: str, options: tuple[str, ...]) -> QComboBox:
+        box = QComboBox(maxVisibleItems=len(options))
+        box.addItems(options)
+        box.setAccessibleName(name)
+        box.setToolTip(name)
+        return box
+
+    def _reset(self) -> None:
+        with QSignalBlocker(self.search), QSignalBlocker(self.filter), QSignalBlocker(self.sort):
+            self.search.clear()
+            self.filter.setCurrentIndex(0)
+            self.sort.setCurrentIndex(0)
+
+    def _chosen(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._following:
+            self.queue.go_to(self.queue.names[index.row()])
+
+    def _follow(self) -> None:
+        for widget in (self.search, self.filter, self.sort):
+            widget.setEnabled(not self.queue.document.reviewing)
+        if (row := self.queue.row) is not None and row != self.tiles.currentIndex().row():
+            self._following = True
+            index = self.tiles.model().index(row, 0)
+            self.tiles.selectionModel().setCurrentIndex(
+                index, QItemSelectionModel.SelectionFlag.ClearAndSelect
+            )
+            self._following = False
+
+    def _count(self) -> None:
+        if study := self.queue.document.study:
+            done = sum(
+                work.state in (State.ACCEPTED, State.EXCLUDED)
+                for work in list(study.works().values())
+            )
+            listed = (
+                ""
+                if len(self.queue.names) == len(study.names)
+                else f", {len(self.queue.names):,} listed"
+            )
+            self.done.setText(f"{done:,} of {len(study.names):,} done{listed}")
+            self._bar.setRange(0, max(len(study.names), 1))
+            self._bar.setValue(done)

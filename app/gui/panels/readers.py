@@ -1,0 +1,59 @@
+"""What colleagues made of the open image, and what they said of this reader's outline."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from dermotrace.app.gui.readout import Readout
+from dermotrace.app.gui.widgets import button, column, empty, holder, label, row
+from dermotrace.core.draft import Draft
+from dermotrace.core.outline import Outline, majority
+
+
+class Readers(QWidget):
+    def __init__(self, readout: Readout) -> None:
+        super().__init__()
+        self.readout, self.document = readout, readout.document
+        self._rows = column()
+        self.setLayout(self._rows)
+        readout.changed.connect(self._show)
+
+    def _show(self) -> None:
+        empty(self._rows)
+        colleagues, document = self.readout.facts.colleagues, self.document
+        work = document.study.work(document.name) if document.study else None
+        verdicts = (
+            document.study.verdicts(document.name, work.latest) if document.study and work else {}
+        )
+        self.setVisible(bool(colleagues or verdicts))
+        if self.isHidden():
+            return
+        self._rows.addWidget(label("Other readers", "heading"))
+        for reader, verdict in verdicts.items():
+            words = (
+                f"Approved by {reader}."
+                if verdict.approved
+                else f"Sent back by {reader}: {verdict.note}"
+            )
+            self._rows.addWidget(label(words, wrap=True))
+        for colleague in colleagues:
+            swatch = label()
+            swatch.setFixedSize(12, 4)
+            swatch.setStyleSheet(f"background: {colleague.colour}")
+            use = button("Use", partial(self._start_from, colleague.outline))
+            use.setToolTip("Start from this reader's outline")
+            dice = label(f"{colleague.dice:.2f}")
+            dice.setToolTip("Dice with the outline on the screen")
+            line = row(swatch, label(colleague.name, wrap=True), dice, use)
+            line.setStretch(1, 1)
+            self._rows.addWidget(holder(line))
+        if len(colleagues) > 1:
+            self._rows.addWidget(
+                button(
+                    "Start from their majority",
+                    lambda: self._start_from(majority([c.outline for c in colleagues])),
+                )
+            )
+
+    def _start_from(self, outline: Outline) -> None:
+        self.document.apply("Start from a colleague", Draft(outline))

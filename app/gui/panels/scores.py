@@ -1,0 +1,121 @@
+"""The open image's scores and size."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+
+from dermotrace.app.gui.readout import Readout
+from dermotrace.app.gui.widgets import column, holder, label
+from dermotrace.core.metrics import Scores
+
+METRICS = {
+    "dice": ("Dice", "Overlap, from 0 to 1. Higher is better."),
+    "jaccard": ("IoU", "The shared area over the joint area."),
+    "precision": ("Precision", "The share of the outline that is inside the reference."),
+    "recall": ("Recall", "The share of the reference that is inside the outline."),
+    "assd": ("ASSD", "The mean distance between the two borders. Lower is better."),
+    "hd95": ("HD95", "The distance within which 95% of the two borders lie."),
+}
+SIZES = {
+    "area": "Area",
+    "perimeter": "Perimeter",
+    "longest": "Longest diameter",
+    "across": "Across it",
+}
+SOURCES = {
+    "": "No scale is known.",
+    "ruler": "Scale from the ruler.",
+    "DICOM": "Scale from the DICOM file.",
+    "assumed": "Scale assumed, from another image.",
+}
+RIGHT = Qt.AlignmentFlag.AlignRight
+
+
+class ScoreTable(QWidget):
+    def __init__(self, readout: Readout) -> None:
+        super().__init__()
+        self.readout = readout
+        self.names = {key: label(name) for key, (name, _) in METRICS.items()}
+        self.heads = label(kind="quiet"), label(kind="quiet")
+        self.cells: dict[str, tuple[QLabel, QLabel]] = {
+            key: (label(), label(kind="heading")) for key in METRICS
+        }
+        self.remark = label(kind="quiet", wrap=True)
+        grid = _grid()
+        for line, cells in enumerate((self.heads, *self.cells.values())):
+            for place, cell in enumerate(cells, 1):
+                grid.addWidget(cell, line, place, RIGHT)
+                grid.setColumnMinimumWidth(place, 52)
+        for line, (key, name) in enumerate(self.names.items(), 1):
+            name.setToolTip(METRICS[key][1])
+            grid.addWidget(name, line, 0)
+        self._table = holder(grid)
+        self.setLayout(column(self._table, self.remark))
+        readout.changed.connect(self._show)
+
+    def _show(self) -> None:
+        facts, document = self.readout.facts, self.readout.document
+        hidden = document.hides(document.name)
+        columns = (None, facts.correction) if facts.correction else (facts.model, facts.reader)
+        unit = next((scores.unit for scores in columns if scores), "")
+        self.heads[0].setText("" if facts.correction else "Model")
+        self.heads[1].setText(
+            "Correction" if facts.correction else "Theirs" if document.judging else "You"
+        )
+        for key, cells in self.cells.items():
+            self.names[key].setText(
+                METRICS[key][0] + (f", {unit}" if unit and key in ("assd", "hd95") else "")
+            )
+            for cell, scores in zip(cells, columns, strict=True):
+                cell.setText("" if facts.correction and not scores else _figure(scores, key))
+        remark = facts.remark
+        if hidden:
+            remark = "Blind reading: the proposal, the reference and all scores are hidden until you accept."
+        elif facts.correction and not remark:
+            remark = "With no reference, this is the size of your correction. It does not show that the model is right."
+        self._table.setVisible(not hidden)
+        self.remark.setText(remark)
+        self.remark.setVisible(bool(remark))
+
+
+class SizeTable(QWidget):
+    def __init__(self, readout: Readout) -> None:
+        super().__init__()
+        self.readout = readout
+        self.cells = {key: label() for key in SIZES}
+        self.source = label(kind="quiet", wrap=True)
+        grid = _grid()
+        for line, (key, name) in enumerate(SIZES.items()):
+            grid.addWidget(label(name), line, 0)
+            grid.addWidget(self.cells[key], line, 1, RIGHT)
+        self.setLayout(column(grid, self.source))
+        readout.changed.connect(self._show)
+
+    def _show(self) -> None:
+        size, document = self.readout.facts.size, self.readout.document
+        for key, cell in self.cells.items():
+            if size and size.area:
+                digits = 2 if size.unit == "mm" else 0
+                cell.setText(
+                    f"{getattr(size, key):,.{digits}f} {size.unit}{'²' if key == 'area' else ''}"
+                )
+            else:
+                cell.setText("–")
+        study, sheet = document.study, document.sheet
+        known = (
+            study and sheet and sheet.picture and study.scale(sheet.name, sheet.picture.header)[1]
+        )
+        self.source.setText(SOURCES[known or ""])
+
+
+def _grid() -> QGridLayout:
+    grid = QGridLayout()
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setVerticalSpacing(3)
+    grid.setColumnStretch(0, 1)
+    return grid
+
+
+def _figure(scores: Scores | None, key: str) -> str:
+    if not scores or (value := getattr(scores, key)) is None:
+        return "–"
+    return f"{value:.{3 if key not in ('assd', 'hd95') else 2 if scores.unit == 'mm' else 1}f}"

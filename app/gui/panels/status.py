@@ -1,0 +1,51 @@
+"""The bottom line: what the tool does, long jobs, the model, and whether the work is saved."""
+
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from dermotrace.app.gui.document import Document
+from dermotrace.app.gui.widgets import button, holder, label, row
+from dermotrace.app.gui.workers import Job
+
+DEVICES = {"cpu": "the processor", "cuda": "the graphics card", "mps": "the graphics card"}
+
+
+class StatusLine(QStatusBar):
+    def __init__(self, document: Document) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self.document = document
+        self.hint, self.model, self.saved = label(wrap=True), label(kind="quiet"), label()
+        self.hint.setWordWrap(False)
+        self.saved.setMinimumWidth(self.fontMetrics().horizontalAdvance("Not saved") + 8)
+        self.setContentsMargins(8, 0, 4, 0)
+        self.setMinimumHeight(self.fontMetrics().height() + 14)
+        self.addWidget(self.hint, 1)
+        self.addPermanentWidget(self.model)
+        self.addPermanentWidget(self.saved)
+        document.saver.changed.connect(self._show_saved)
+        document.outliner.changed.connect(self._show_model)
+        document.workers.started.connect(self._show_job)
+
+    def _show_saved(self) -> None:
+        saver = self.document.saver
+        self.saved.setText("Saved" if saver.saved else "Not saved" if saver.failure else "Saving…")
+
+    def _show_model(self) -> None:
+        outliner = self.document.outliner
+        where = f"on {DEVICES[outliner.segmenter.device]}" if outliner.segmenter else "is loading"
+        self.model.setText("No model   " if outliner.failure else f"{outliner.name} {where}   ")
+
+    def _show_job(self, job: Job) -> None:
+        bar = QProgressBar(maximum=0, textVisible=False)
+        bar.setFixedSize(120, 8)
+        stop = button("Cancel", job.cancel)
+        stop.setStyleSheet("padding: 1px 10px")
+        line = holder(row(label(f"{job.label}…"), bar, stop))
+        self.insertPermanentWidget(1, line)
+
+        def advance(done: int, total: int) -> None:
+            bar.setMaximum(total)
+            bar.setValue(done)
+
+        job.advanced.connect(advance)
+        job.ended.connect(line.hide)
+        job.ended.connect(line.deleteLater)

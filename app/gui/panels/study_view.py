@@ -1,0 +1,84 @@
+"""The whole study's figures."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
+
+from dermotrace.app.gui.panels.chart_view import ChartView
+from dermotrace.app.gui.queue import Queue
+from dermotrace.app.gui.widgets import button, column, holder, label, row
+from dermotrace.core.figures import ImageFigures
+from dermotrace.core.findings import Section, findings
+from dermotrace.core.records import State
+from dermotrace.core.words import counted
+from dermotrace.models import library
+
+
+class StudyView(QScrollArea):
+    chosen = Signal(str)
+
+    def __init__(self, queue: Queue) -> None:
+        super().__init__(widgetResizable=True)
+        self.queue = queue
+        self.sections: list[Section] = []
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setAccessibleName("Study figures")
+
+    def refresh(self, *, outline: bool = False) -> None:
+        self.sections = []
+        self.setWidget(holder(column(label("Working out the figures…", "quiet"), None, margin=24)))
+        self.queue.survey(self._show, outline=outline)
+
+    def _show(self, rows: list[ImageFigures]) -> None:
+        document = self.queue.document
+        assert document.study
+        rows = self.queue.revealed(rows)
+        reference = document.reference.label if document.reference else None
+        self.sections = findings(rows, document.study.reader, reference, library.names_by_hash())
+        page = column(margin=24)
+        if document.blind:
+            page.addWidget(
+                label(
+                    "Blind reading: only the images that you have accepted are in the figures.",
+                    "quiet",
+                )
+            )
+        elif waiting := sum(
+            not r.model and not r.problem and r.state != State.EXCLUDED for r in rows
+        ):
+            words = (
+                f"Not outlined yet, and so not in the model's figures: {counted(waiting, 'image')}."
+            )
+            page.addLayout(
+                row(
+                    label(words, "quiet"),
+                    button("Outline all", lambda: self.refresh(outline=True)),
+                    None,
+                )
+            )
+        for section in self.sections:
+            page.addWidget(label(section.title, "lead", wrap=True))
+            page.addLayout(row(_table(section), None))
+            for note in section.notes:
+                page.addWidget(label(note, "quiet", wrap=True))
+            views = [ChartView(chart, 0.95) for chart in section.charts]
+            for first in range(0, len(views), 2):
+                page.addLayout(row(*views[first : first + 2], None))
+            for view in views:
+                view.chosen.connect(self.chosen)
+            page.addSpacing(20)
+        page.addStretch()
+        self.setWidget(holder(page))
+
+
+def _table(section: Section) -> QWidget:
+    grid = QGridLayout()
+    grid.setContentsMargins(0, 4, 0, 4)
+    grid.setHorizontalSpacing(26)
+    for line, cells in enumerate([section.columns, *section.rows] if section.rows else []):
+        if len(cells) == 1:
+            grid.addWidget(label(cells[0], "heading"), line, 0, 1, len(section.columns))
+            continue
+        for place, cell in enumerate(cells):
+            side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
+            grid.addWidget(label(cell, "" if line else "quiet"), line, place, side)
+    return holder(grid)

@@ -1,0 +1,156 @@
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from dermotrace.core import read_mask
+from dermotrace.core.study import Study
+from dermotrace.core.tables import read_csv
+from dermotrace.models import Segmenter
+
+from making import FIRST, SECOND, disc, put, save
+
+
+def test_segment_mirrors_subfolders_and_one_bad_file_does_not_stop_it(run, images, tmp_path):
+    (images / "sub").mkdir()
+    (images / SECOND).rename(images / "sub" / FIRST)
+    (images / "bad.jpg").write_text("not a picture")
+    status, _, error = run("segment", images, "-o", tmp_path / "out")
+    assert (status, "bad.jpg cannot be read" in error) == (1, True)
+    for folder in ("", "sub"):
+        expected = Segmenter.load().propose_file(images / folder / FIRST).outline.to_mask()
+        assert np.array_equal(
+            read_mask(tmp_path / "out" / folder / "synthetic_01_segmentation.png"), expected
+        )
+
+
+def test_segment_replaces_its_own_masks_and_never_a_reference(run, clinic, images, tmp_path):
+    assert [run("segment", images / FIRST, "-o", tmp_path / "out")[0] for _ in range(2)] == [0, 0]
+    reference = clinic / "masks" / "synthetic_01_segmentation.png"
+    before = reference.read_bytes()
+    assert run("segment", images / FIRST, "-o", reference.parent)[0] == 1
+    assert reference.read_bytes() == before
+
+
+def test_score_prints_json_with_null_for_undefined_and_names_what_it_cannot_pair(run, tmp_path):
+    masks, truth = tmp_path / "ours", tmp_path / "theirs"
+    for name, mask in (
+        ("a_segmentation", disc(radius=30)),
+        ("b", disc(radius=0)),
+        ("only_ours", disc()),
+    ):
+        save(masks / f"{name}.png", mask.to_mask())
+    for name in ("a", "b_mask", "only_theirs"):
+        save(truth / f"{name}.png", disc().to_mask())
+    status, output, error = run(
+        "score", masks, truth, "--json", "--csv", tmp_path / "s.csv", "--protocol", "paper"
+    )
+    result = json.loads(output)
+    assert (status, result["count"], result["undefined_distances"]) == (1, 2, 1)
+    assert result["mean"]["dice"] == pytest.approx(0.2, abs=0.002)
+    assert result["mean"]["assd"] == pytest.approx(30, abs=0.3)
+    assert (result["images"][1]["name"], result["images"][1]["hd95"]) == ("b", None)
+    assert result["paper"]["dice"] > result["mean"]["dice"]
+    assert "only_ours" in error
+    assert "only_theirs" in error
+    assert [row["name"] for row in read_csv(tmp_path / "s.csv")] == ["a", "b"]
+
+
+def test_the_reports_figures_equal_those_of_score_on_the_exported_masks(
+    run, clinic, images, tmp_path
+):
+    (images / FIRST).rename(images / "<b>x.jpg")
+    (clinic / "masks" / "synthetic_01_segmentation.png").rename(clinic / "masks" / "<b>x.png")
+    study = Study(images, "<i>Ann")
+    for number, name in enumerate(study.names):
+        put(study, name, disc(radius=50 + 5 * number))
+    run("export", images, "-o", tmp_path / "out", "--reader", "<i>Ann")
+    scored = json.loads(run("score", tmp_path / "out", clinic / "masks", "--json")[1])
+    assert run("report", images, "-o", tmp_path / "r.html")[0] == 0
+    rows, page = read_csv(tmp_path / "r.csv"), (tmp_path / "r.html").read_text("utf-8")
+    for key in ("dice", "assd", "hd95"):
+        assert [float(row[f"reader_{key}"]) for row in rows] == pytest.approx(
+            [i[key] for i in scored["images"]], abs=1e-6
+        )
+    assert (
+        "<td>{:.3f}</td><td>{:.3f} to {:.3f}</td>".format(
+            scored["mean"]["dice"], *scored["interval"]["dice"]
+        )
+        in page
+    )
+    assert not re.search(r'<b>|<i>|(src|href)="(?!data:)', page)
+    assert "&lt;b&gt;x.jpg" in page
+
+
+def test_import_then_export_gives_the_same_masks(run, clinic, images, tmp_path):
+    assert run("import", images, clinic / "masks")[:2] == (
+        0,
+        f"Imported 4 outlines for {Study(images).reader}.\n",
+    )
+    assert run("export", images, "-o", tmp_path / "out")[0] == 0
+    assert all(
+        np.array_equal(read_mask(p), read_mask(tmp_path / "out" / p.name))
+        for p in (clinic / "masks").iterdir()
+    )
+    assert "--replace" in run("export", images, "-o", tmp_path / "out")[2]
+    assert "Accept 16 more" in json.loads(run("finetune", images, "--json")[1])["reason"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("segment nowhere -o out", "nowhere is missing"),
+        ("segment . -o out --model nothing", "no model called nothing"),
+        ("segment . -o out --device tpu", "Choose auto"),
+        ("segment images -o images/synthetic_01.jpg", "synthetic_01.jpg"),
+        ("score images nowhere", "nowhere is missing"),
+        ("export images -o out", "nothing to export"),
+        ("import images dermotrace-review", "is missing"),
+        ("report images -o report.pdf", "report.html"),
+        ("train images=x -o m", "must be a number"),
+        ("train . -o m --recipe nothing", "neither a file nor one of"),
+        ("models get msfnet", "nothing to download"),
+        ("open nowhere", "nowhere is missing"),
+    ],
+)
+def test_a_users_mistake_gets_a_sentence_and_no_traceback(
+    run, clinic, monkeypatch, arguments, words
+):
+    monkeypatch.chdir(clinic)
+    status, output, error = run(*arguments.split())
+    assert (status, output) == (1, "")
+    assert words in error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+@pytest.mark.parametrize("arguments", [[], ["demo"], ["."]])
+def test_with_no_display_the_windows_commands_point_to_segment(run, monkeypatch, arguments):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    status, _, error = run(*arguments)
+    assert (status, "dermotrace segment" in error) == (1, True)
+
+
+def test_help_and_score_import_neither_torch_nor_qt(clinic):
+    for arguments in (["--help"], ["score", "masks", "masks"]):
+        command = [sys.executable, "-X", "importtime", "-m", "dermotrace.app.cli", *arguments]
+        imported = subprocess.run(
+            command, cwd=clinic, capture_output=True, text=True, check=True
+        ).stderr
+        assert "typer" in imported
+        assert not re.search(r"\| +(torch|PySide6)", imported)
+
+
+def test_doctor_passes(run):
+    status, output, _ = run("doctor")
+    assert (status, len(re.findall(r": +ok", output))) == (0, 7)
+
+
+def test_the_bundled_model_outlines_real_full_size_images(run, real_data, tmp_path):
+    run("segment", real_data / "full-size" / "images", "-o", tmp_path)
+    result = json.loads(run("score", tmp_path, real_data / "full-size" / "masks", "--json")[1])
+    assert result["count"] == 17
+    assert result["mean"]["dice"] >= 0.82

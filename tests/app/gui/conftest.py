@@ -1,0 +1,59 @@
+import sys
+import threading
+
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from dermotrace.app.gui import launch, theme
+
+from driving import Hands, wait_until
+
+
+@pytest.fixture(scope="session", autouse=True)
+def themed(qapp):
+    theme.apply_theme(qapp)
+
+
+@pytest.fixture
+def open_window(qtbot):
+    """Opens real windows. The test fails if one raises, or leaves a thread behind."""
+    windows, threads = [], set(threading.enumerate())
+
+    def open_window(folder=None, reader="Ann", reference=None):
+        hook = sys.excepthook
+        windows.append(window := launch.start(folder, reader, reference))
+        window.own_hook, sys.excepthook = sys.excepthook, hook
+        window.showNormal()
+        window.resize(1300, 740)
+        hands = Hands(window)
+        hands.settle()
+        return hands
+
+    yield open_window
+    for window in windows:
+        if window.isVisible():
+            window.close()
+        window.deleteLater()
+    wait_until(lambda: set(threading.enumerate()) <= threads, 5)
+
+
+@pytest.fixture
+def hands(open_window, images):
+    return open_window(images)
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Sets the button that the next questions are answered with. Gives the questions asked."""
+
+    def answer(text):
+        asked = []
+
+        def press(box):
+            asked.append(box.text())
+            next(button for button in box.buttons() if text in button.text()).click()
+
+        monkeypatch.setattr(QMessageBox, "exec", press)
+        return asked
+
+    return answer

@@ -1,0 +1,131 @@
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QLabel
+
+from dermotrace.app.gui.dialogs.rules import RulesDialog
+from dermotrace.app.gui.panels.chart_view import ChartView
+from dermotrace.core.formats import Take
+from dermotrace.core.records import Revision, State
+from dermotrace.core.selection import select
+from dermotrace.core.study import Study
+from dermotrace.core.work import BULK
+from dermotrace.models import library
+
+from driving import arc
+from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, put
+
+
+def become(hands, reader):
+    hands.window.folders.switch_reader(reader)
+    hands.settle()
+    assert hands.window.menus.reader.text().startswith(reader)
+
+
+def test_two_readers_read_blind_and_a_reviewer_settles_it(hands, images, monkeypatch, answer):
+    hands.command("rules")
+    rules = hands.window.findChild(RulesDialog)
+    rules.blind.click()
+    hands.push("Save", rules)
+    for reader, radii in (("Ann", (60, 60, 60)), ("Bob", (58, 30, 50))):
+        become(hands, reader)
+        for radius in radii:
+            facts = hands.window.readout.facts
+            assert hands.outline.is_empty
+            assert (
+                facts.reference,
+                facts.model,
+                facts.colleagues,
+                hands.document.guide.logits,
+            ) == (None, None, [], None)
+            hands.key("Return")
+            hands.stroke(arc(200, 150, radius))
+            hands.key("Return")
+    hands.key("A")
+    assert [colleague.name for colleague in hands.window.readout.facts.colleagues] == ["Ann"]
+    hands.command("study_view")
+    (agreement,) = (
+        section for section in hands.window.figures.sections if "Agreement" in section.title
+    )
+    assert agreement.rows[0] == ["Ann and Bob: drawn independently"]
+    assert float(agreement.rows[1][2]) == pytest.approx((0.966 + 0.4 + 0.82) / 3, abs=0.005)
+
+    become(hands, "Cy")
+    hands.window.folders.use_reference("none", "")
+    hands.settle()
+    answer("Go on")
+    hands.window.errands.second_reading("Bob")
+    hands.settle()
+    assert hands.window.queue.names == [SECOND, THIRD, FIRST]
+    assert hands.outline.radius == pytest.approx(30, abs=0.5)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("Too tight", True))
+    hands.push("Send back")
+    hands.click((270, 150))
+    hands.push("Accept and next")
+    hands.push("Approve and next")
+    study = Study(images, "Bob")
+    assert [item.name for item in select(study, Take.APPROVED)] == [FIRST]
+    assert outline_of(study, THIRD, "Cy").distance((270, 150)) < 0.01
+    assert study.work(THIRD, "Cy").blind_acceptance is None
+
+    become(hands, "Bob")
+    hands.window.images.filter.setCurrentText("Sent back")
+    hands.window.queue.go_to(SECOND)
+    hands.settle()
+    assert hands.window.queue.names == [SECOND, THIRD]
+    assert "Sent back by Cy: Too tight" in [
+        label.text() for label in hands.window.side.findChildren(QLabel)
+    ]
+
+
+def test_a_reader_can_be_the_reference_and_the_majority_a_start(open_window, images):
+    for reader, radius in (("Bob", 40), ("Cy", 50), ("Di", 70)):
+        put(Study(images, reader), FIRST, disc(radius=radius))
+    hands = open_window(images)
+    against = hands.window.side.against
+    against.setCurrentText("Cy")
+    against.activated.emit(against.currentIndex())
+    hands.settle()
+    hands.push("Start from their majority")
+    assert hands.window.side.scores.cells["dice"][1].text() == "1.000"
+
+
+def test_a_study_keeps_its_fixed_model_whatever_a_reader_uses(hands, other_model):
+    bundled = hands.document.outliner.hash
+    hands.command("rules")
+    rules = hands.window.findChild(RulesDialog)
+    rules.fixed.click()
+    hands.push("Save", rules)
+    library.use(library.take_in(other_model.read_bytes(), library.ADDED, "other").name)
+    become(hands, "Bob")
+    assert hands.document.outliner.hash == bundled != library.in_use().hash
+
+
+def test_the_contact_sheet_accepts_in_bulk_and_that_can_be_undone(hands, images):
+    hands.key("X")
+    hands.command("sheet_view")
+    hands.settle()
+    hands.push("Select all")
+    hands.push("Accept selected")
+    study = Study(images, "Ann")
+    assert [study.state(name) for name in study.names] == ["excluded"] + ["accepted"] * 3
+    assert [revision.tool for revision in study.work(FOURTH).all(Revision)] == [BULK]
+    assert study.work(FOURTH).is_unchanged(study.work(FOURTH).latest)
+    hands.key("Ctrl+Z")
+    assert {Study(images, "Ann").state(name) for name in (SECOND, THIRD, FOURTH)} == {State.NEW}
+
+
+def test_a_click_on_a_point_of_the_study_view_opens_that_image(hands):
+    hands.command("outline_all")
+    hands.command("study_view")
+    view = hands.window.figures.findChildren(ChartView)[-1]
+    spot = view.spots[view.chart.names.index(THIRD)]
+    QTest.mouseClick(view, Qt.MouseButton.LeftButton, pos=QPointF(*spot).toPoint())
+    assert (hands.document.name, hands.canvas.isVisible()) == (THIRD, True)
+
+
+def test_the_menu_writes_the_report(hands, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "study"), ""))
+    hands.command("report")
+    assert hands.document.outliner.hash in (tmp_path / "study.html").read_text("utf-8")
+    assert len((tmp_path / "study.csv").read_text("utf-8").splitlines()) == 5

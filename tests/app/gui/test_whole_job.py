@@ -1,0 +1,130 @@
+import multiprocessing
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from dermotrace.app.gui.dialogs.export import ExportDialog
+from dermotrace.app.gui.dialogs.models import ModelsDialog
+from dermotrace.core import read_mask
+from dermotrace.core.records import Lesson, State
+from dermotrace.core.study import Study
+from dermotrace.models import library
+
+from driving import wait_until
+from making import FIRST, SECOND, THIRD, outline_of
+
+NO_SOCKETS = """
+import os, sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.bind", "socket.getaddrinfo", "socket.sendto"):
+        open(os.environ["SOCKET_LOG"], "a").write(event)
+sys.addaudithook(refuse)
+"""
+
+
+@pytest.fixture
+def sockets(tmp_path, monkeypatch):
+    """Notes any use of the network by Python, here and in the fine-tune's process."""
+    log = tmp_path / "sockets.log"
+    (tmp_path / "sitecustomize.py").write_text(NO_SOCKETS)
+    monkeypatch.setenv("SOCKET_LOG", str(log))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    for name in ("connect", "bind", "sendto"):
+        monkeypatch.setattr(f"socket.socket.{name}", lambda *_: log.write_text("socket"))
+    return log
+
+
+def begin_finetune(hands):
+    hands.command("finetune")
+    hands.window.learning.dialog.start.click()
+    return hands.window.learning.tuner
+
+
+def test_open_edit_undo_accept_reopen_export_and_finetune(
+    open_window, wide_clinic, tmp_path, sockets
+):
+    hands = open_window(wide_clinic)
+    proposed = hands.outline
+    x, y = proposed.shape.bounds[2] + 15, proposed.shape.centroid.y
+    hands.click((x, y))
+    corrected = hands.outline
+    hands.click((30, 30))
+    hands.key("Ctrl+Z")
+    hands.key("Return")
+    hands.key("+")
+    hands.window.close()
+
+    hands = open_window(wide_clinic)
+    assert (hands.document.name, hands.document.sheet.standing.state) == (SECOND, State.EDITED)
+    assert outline_of(hands.document.study, FIRST) == corrected != proposed
+
+    hands.command("export")
+    dialog = hands.window.findChild(ExportDialog)
+    dialog.folder.setText(str(tmp_path / "out"))
+    dialog.folder.setModified(True)
+    assert dialog.edited.text().endswith("not accepted: 1 outline")
+    dialog.edited.click()
+    hands.push("Export 23 outlines", dialog)
+    assert np.array_equal(
+        read_mask(tmp_path / "out" / "synthetic_01_segmentation.png"), corrected.to_mask()
+    )
+
+    hands.key("D")
+    untouched = hands.outline
+    tuner = begin_finetune(hands)
+    wait_until(lambda: tuner.losses)
+    assert os.getpriority(os.PRIO_PROCESS, tuner.process.pid) > os.getpriority(os.PRIO_PROCESS, 0)
+    wait_until(lambda: hands.window.learning.dialog.outcome, 300)
+    hands.settle()
+    assert (
+        "images that it had not seen, Dice rose from"
+        in hands.window.learning.dialog.outcome.sentence.text()
+    )
+    assert [entry.kind for entry in library.entries()].count(library.TUNED) == 1
+    assert hands.document.name == THIRD
+    assert hands.outline.shape.area > 1.05 * untouched.shape.area
+    study = Study(wide_clinic, "Ann")
+    assert outline_of(study, FIRST) == corrected
+    assert (
+        sum(lesson.held_out for work in study.works().values() for lesson in work.all(Lesson)) == 8
+    )
+    assert b"synthetic" not in library.in_use().path.read_bytes()
+    assert not sockets.exists()
+
+    hands.command("models")
+    models = hands.window.findChild(ModelsDialog)
+    models.table.setCurrentItem(models.table.topLevelItem(0))
+    hands.push("Use this model", models)
+    assert hands.outline == untouched
+
+
+def test_with_too_few_outlines_it_says_how_many_more(hands):
+    hands.key("Return")
+    hands.command("finetune")
+    dialog = hands.window.learning.dialog
+    assert "Accept 19 more" in dialog.need.text()
+    assert not dialog.start.isEnabled()
+
+
+@pytest.mark.parametrize("ending", ["cancel", "crash", "close"])
+def test_an_interrupted_finetune_leaves_the_model_and_no_process(open_window, wide_clinic, ending):
+    hands = open_window(wide_clinic)
+    tuner = begin_finetune(hands)
+    dialog = hands.window.learning.dialog
+    if ending == "crash":
+        os.kill(tuner.process.pid, signal.SIGTERM)
+        wait_until(lambda: dialog.outcome)
+        assert "unchanged" in dialog.outcome.sentence.text()
+    else:
+        dialog.cancel.click() if ending == "cancel" else hands.window.close()
+    assert multiprocessing.active_children() == []
+    assert [entry.kind for entry in library.entries()] == [library.BUNDLED] * 2
+
+
+def test_a_finetune_is_suggested_but_never_started(open_window, wide_clinic):
+    hands = open_window(wide_clinic)
+    hands.key("Return")
+    assert "22 new outlines" in hands.messages
+    assert hands.window.learning.tuner.request is None
