@@ -4,16 +4,8 @@ import ctypes
 import os
 import sys
 
+from dermotrace import resources
 from dermotrace.core.errors import UserError
-
-X11_LIBRARIES = {
-    "libEGL.so.1": "libegl1",
-    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
-    "libxcb-cursor.so.0": "libxcb-cursor0",
-    "libxcb-icccm.so.4": "libxcb-icccm4",
-    "libxcb-keysyms.so.1": "libxcb-keysyms1",
-    "libxcb-shape.so.0": "libxcb-shape0",
-}
 
 
 def require_display() -> None:
@@ -26,9 +18,10 @@ def require_display() -> None:
             "There is no display, so the window cannot open. To outline images without one, run: "
             "dermotrace segment IMAGES -o MASKS"
         )
-    if missing := [package for library, package in X11_LIBRARIES.items() if not _loads(library)]:
+    lines = map(str.split, (resources.FOLDER / "qt-libraries.txt").read_text().splitlines())
+    if missing := " ".join(package for library, package in lines if not _loads(library)):
         raise UserError(
-            f"The window needs some system libraries. Run: sudo apt install {' '.join(missing)}"
+            f"The window needs some system libraries. Run: sudo apt-get install {missing}"
         )
 
 

@@ -75,7 +75,10 @@ def _device() -> str:
     if not shutil.which("nvidia-smi"):
         return f"{cpu}, as there is no NVIDIA graphics card with a driver"
     if not torch.version.cuda:
-        return f"{cpu}. This build of torch cannot use the NVIDIA card: install Dermotrace's CUDA build"
+        return (
+            f"{cpu}. This build of torch cannot use the NVIDIA card: install Dermotrace's "
+            "CUDA build"
+        )
     return f"{cpu}. CUDA {torch.version.cuda} did not start: update the NVIDIA driver"
 
 
@@ -93,7 +96,9 @@ def _outline(folder: Path) -> str:
     dice = compare(mask, read_mask(next(folder.glob("masks/*")))).dice
     if dice < 0.6:
         raise UserError(f"{segmenter.name} missed a plain lesion (Dice {dice:.2f})")
-    return f", Dice {dice:.2f} with {segmenter.name} on {segmenter.device}. {segmenter.notice}".rstrip()
+    return (
+        f", Dice {dice:.2f} with {segmenter.name} on {segmenter.device}. {segmenter.notice}"
+    ).rstrip()
 
 
 def _export(folder: Path, form: Format) -> str:

@@ -20,20 +20,19 @@ NAME, STATE = "Name", "State"
 
 
 def _dice(row: ImageFigures) -> float | None:
-    return row.scores and row.scores.dice
+    return row.scores.dice if row.scores else None
 
 
 def _assd(row: ImageFigures) -> tuple[str, float] | None:
     """Millimetres sort apart from pixels. An undefined distance is the worst there is."""
-    return row.scores and (
-        row.scores.unit,
-        -(float("inf") if row.scores.assd is None else row.scores.assd),
-    )
+    if not (scores := row.scores):
+        return None
+    return scores.unit, -(float("inf") if scores.assd is None else scores.assd)
 
 
 def _size(row: ImageFigures) -> tuple[str, float] | None:
     size = row.outline_size or row.proposal_size
-    return size and (size.unit, -size.area)
+    return (size.unit, -size.area) if size else None
 
 
 BY_FIGURE: dict[str, Callable[[ImageFigures], object]] = {
@@ -57,7 +56,7 @@ class Arrangement:
 
 
 def arrange(study: Study, wish: Arrangement, figures: Mapping[str, ImageFigures]) -> list[str]:
-    """The search looks in names and notes. Images without the figure that is sorted by come last."""
+    """The search looks in names and notes. Images that lack the sorting figure come last."""
     names, works = study.names, dict(study.works())
     if words := canonical(wish.search).casefold().strip():
         noted = {name for name, work in works.items() if words in work.note.casefold()}

@@ -9,7 +9,8 @@ from typing import TypeVar
 from dermotrace.core.errors import UserError
 from dermotrace.core.progress import Progress, quietly
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 8)
 
 

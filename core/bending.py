@@ -7,17 +7,23 @@ just enough at the reader's points and nothing along the stretches that they set
 from collections.abc import Iterable
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import shapely
 from shapely import Geometry
 
 from dermotrace.core.draft import ON_BORDER, BorderPoint, Draft
-from dermotrace.core.field import Grid, Guide, steered
+from dermotrace.core.field import Grid, Guide, corrected, round_shape, steered, without_offshoots
 from dermotrace.core.outline import Outline, Point, polygons
-from dermotrace.core.pull import Pull
+from dermotrace.core.rings import Ring, bump, map_rings
 from dermotrace.core.seeding import blob_at, seed_through
 
-K = dict(everywhere=0.3, range=1.2, logit=0.05, steepest=3.0, smooth=0.5, far=1.0, frame=1)
+# These were fitted with tests/benchmarks/effort.py, on training and validation images.
+REACH = 0.7
+"""How far a point's correction carries, in radii of the lesion."""
+RADII_PER_LOGIT, STEEPEST = 0.06, 3.0
+TRUSTED_MISS, DOUBT, MOST_DOUBT = 0.3, 0.5, 0.85
+"""A click that misses by more radii than this casts doubt on the outline's whole shape."""
 HELD_SAMPLES = 96
 LOOSEST = 0.6
 """At the slider's end, the outline moves by up to this share of the lesion's radius."""
@@ -61,7 +67,7 @@ class Offset:
         self.start = self.draft = draft
         radius = draft.outline.radius
         self.grid = grid = _grid_around(draft.outline, [], 1.2 * LOOSEST * radius)
-        self.field = _field(grid, draft.outline, guide, radius, frame_is_border=False)
+        self.field = _field(grid, draft.outline, guide, radius)
         self.freedom: np.ndarray | float = 1.0
         # If the whole border was drawn by hand, moving it is what was asked for.
         self.all_held = draft.held.length > 0.99 * draft.outline.border.length
@@ -86,13 +92,14 @@ def pinned(draft: Draft, shape: Geometry, margin: float) -> Draft:
     outline = draft.outline.with_shape(shape)
     if outline.is_empty:
         outline = draft.outline
-    for index, point in enumerate(draft.points):
-        if not outline.is_empty and (miss := outline.distance(point.at)) > ON_BORDER:
-            pull = Pull(
-                Draft(outline, draft.points[:index]), point.at, max(3 * miss, 2 * margin), grabs=0
-            )
-            outline = pull.grip.replaced(pull.curve(point.at))
-    outline = outline.with_shape(draft.protect(outline.shape, margin))
+    if draft.points:
+        spots = np.array([point.at for point in draft.points])
+        misses = shapely.distance(outline.border, shapely.points(spots))
+        outline = outline.with_shape(
+            map_rings(outline.shape, lambda ring: _snapped(ring, spots, misses, margin))
+        )
+    if not draft.held.is_empty:
+        outline = outline.with_shape(draft.protect(outline.shape, margin))
     for point in draft.points:
         outline = _reach(outline, point.at, margin)
     return draft.reshaped(outline, by_hand=False)
@@ -101,24 +108,25 @@ def pinned(draft: Draft, shape: Geometry, margin: float) -> Draft:
 def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
     outline = draft.outline
     miss = outline.distance(point.at)
-    radius = max(outline.radius, K["far"] * miss, 1.0)
+    radius = max(outline.radius, miss, 1.0)
     grid = _grid_around(outline, [point.at], 1.5 * miss + 0.15 * radius)
     foot, touch = shapely.Point(outline.nearest(point.at)), 4 * grid.cell
     if draft.held.dwithin(foot, touch):
         draft = draft.released(foot.buffer(2 * miss + 2 * touch))
     draft = replace(draft, points=(*draft.points, point))
-    field = _field(grid, outline, guide, radius, frame_is_border=bool(K["frame"]))
+    field, spots = _field(grid, outline, guide, radius), np.array([p.at for p in draft.points])
+    doubt = min(DOUBT * (miss / outline.radius - TRUSTED_MISS), MOST_DOUBT)
+    if len(spots) > 1 and doubt > 0 and draft.held.is_empty:
+        field += np.float32(doubt) * (round_shape(grid, spots) / np.float32(radius) - field)
     anchors = _anchors(draft)
-
-    def kernel(distances: np.ndarray) -> np.ndarray:
-        scaled = distances / np.float32(K["range"] * radius)
-        return K["everywhere"] + (1 + K["smooth"] * scaled) * np.exp(-scaled)
-
-    between = kernel(np.linalg.norm(anchors[:, None] - anchors, axis=2))
-    weights = np.linalg.solve(between + 1e-4 * np.eye(len(anchors)), -grid.sample(field, anchors))
-    return _settle(
-        draft, grid, field + kernel(grid.distances(anchors)) @ weights.astype(np.float32)
-    )
+    # A correction that is too local can tear an island off. A broader one keeps the lesion whole.
+    for breadth in (1, 2, 4):
+        bent = corrected(grid, field, anchors, breadth * REACH * radius)
+        if len(outline.parts) == 1 and draft.held.is_empty:
+            bent = without_offshoots(grid, bent, anchors)
+        if cv2.connectedComponents((bent > 0).view(np.uint8))[0] - 1 <= len(outline.parts):
+            break
+    return _settle(draft, grid, bent)
 
 
 def _grid_around(outline: Outline, points: list[Point], margin: float) -> Grid:
@@ -126,15 +134,13 @@ def _grid_around(outline: Outline, points: list[Point], margin: float) -> Grid:
     return Grid(corners.min(axis=0) - margin - 2, corners.max(axis=0) + margin + 2, outline.size)
 
 
-def _field(
-    grid: Grid, outline: Outline, guide: Guide, radius: float, *, frame_is_border: bool
-) -> np.ndarray:
+def _field(grid: Grid, outline: Outline, guide: Guide, radius: float) -> np.ndarray:
     """The signed distance in radii, steeper where the model is sure of the border."""
-    field = grid.signed_distance(outline, frame_is_border=frame_is_border) / np.float32(radius)
+    field = grid.signed_distance(outline) / np.float32(radius)
     if guide.logits is None:
         return field
-    evidence = K["logit"] * grid.resample(guide.logits)
-    return field + steered(field, evidence, grid.cell / radius, K["steepest"])
+    evidence = RADII_PER_LOGIT * grid.resample(guide.logits)
+    return field + steered(field, evidence, grid.cell / radius, STEEPEST)
 
 
 def _anchors(draft: Draft) -> np.ndarray:
@@ -166,6 +172,20 @@ def _settle(draft: Draft, grid: Grid, field: np.ndarray) -> Draft:
         if wanted(part, before)
     ]
     return pinned(draft, shapely.MultiPolygon(parts), grid.cell)
+
+
+def _snapped(ring: Ring, spots: np.ndarray, misses: np.ndarray, margin: float) -> np.ndarray:
+    """The ring's vertices, nudged through those of the spots to which it is the nearest ring."""
+    line, points = shapely.LineString(ring.points), shapely.points(spots)
+    own = np.flatnonzero(line.distance(points) <= misses + ON_BORDER)
+    places, first = np.unique(line.project(points[own]) % ring.length, return_index=True)
+    along = np.union1d(ring.along[:-1], places)
+    vertices, half = ring.at(along), ring.length / 2
+    for place, index in zip(places, own[first], strict=True):
+        gaps, offsets = (np.abs((a - place + half) % ring.length - half) for a in (places, along))
+        reach = gaps.min(where=gaps > 0, initial=min(max(3 * misses[index], 2 * margin), half))
+        vertices += bump(offsets / reach)[:, None] * (spots[index] - ring.at(np.array([place])))
+    return vertices
 
 
 def _reach(outline: Outline, point: Point, width: float) -> Outline:

@@ -49,7 +49,7 @@ class Index:
         """The fact under the key, found now if it is not there. It must survive JSON."""
         if key not in (facts := self.of_kind(kind)):
             self.put(kind, key, find())
-        return facts[key]  # type: ignore[no-any-return]
+        return facts[key]
 
     def flush(self) -> None:
         with self._lock:

@@ -43,7 +43,8 @@ class Chart:
 
     def svg(self, ink: str = "#333333") -> str:
         def text(x: float, y: float, words: str, anchor: str = "middle", more: str = "") -> str:
-            return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" {more}>{escape(words)}</text>'
+            place = f'x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"'
+            return f"<text {place} {more}>{escape(words)}</text>"
 
         def rule(y: float, style: str) -> str:
             return f'<path d="M{LEFT} {y:.1f}H{WIDTH - RIGHT}" stroke="{ink}" {style}/>'

@@ -51,8 +51,6 @@ class Draft:
 
     def protect(self, shape: Geometry, margin: float) -> Geometry:
         """`shape`, but as the present outline is within `margin` of every held stretch."""
-        if self.held.is_empty:
-            return shape
         loops = [shapely.Polygon(line.coords) for line in self.held.geoms if line.is_ring]
         band = self.held.simplify(margin / 8).buffer(margin, quad_segs=2)
         zone = shapely.union_all([band, *loops])
@@ -82,5 +80,10 @@ class Draft:
 
 def lie_on(lines: Geometry, points: np.ndarray) -> np.ndarray:
     """For each of N×2 points, whether it is on the lines."""
-    shapely.prepare(lines)
-    return np.asarray(shapely.dwithin(lines, shapely.points(points), ON_BORDER))
+    found = np.zeros(len(points), bool)
+    if not lines.is_empty:
+        corners, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+        steps = np.stack([corners[:-1], corners[1:]], axis=1)[line[1:] == line[:-1]]
+        tree = shapely.STRtree(shapely.linestrings(steps))
+        found[tree.query(shapely.points(points), "dwithin", ON_BORDER)[0]] = True
+    return found

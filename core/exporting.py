@@ -37,7 +37,8 @@ def export(
     """Returns how many outlines were written, and why any others were not."""
     if not chosen:
         raise UserError(
-            f"There is nothing to export: {study.reader} has no such outlines here. The readers are: {', '.join(study.readers)}."
+            f"There is nothing to export: {study.reader} has no such outlines here. The readers "
+            f"are: {', '.join(study.readers)}."
         )
     folder = folder.resolve()
     writer = form.writer()(study, chosen, folder, keep_names)

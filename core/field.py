@@ -13,6 +13,10 @@ from dermotrace.core.picture import Pixels, Size
 
 CELLS = 128
 FINER = 3
+EVERYWHERE = 0.2
+"""The part of a correction that is the same all round, so that one click can tighten it all."""
+NECK = 0.24
+"""A lobe is pinched off if its neck is this share of the lesion's thickness."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +45,12 @@ class Grid:
             for start, count, step in zip(self.origin, self.counts, self.steps, strict=True)
         )
 
-    def signed_distance(self, outline: Outline, *, frame_is_border: bool) -> np.ndarray:
-        """In image pixels. Where the image's edge cuts a lesion off, it may not be a border."""
+    def signed_distance(self, outline: Outline) -> np.ndarray:
+        """In image pixels. Where the image's edge cuts a lesion off, that is no border."""
         edges = ((p - self.origin) * FINER / self.steps for p in raster.segments(outline.shape))
         fine = (int(FINER * self.counts[0]), int(FINER * self.counts[1]))
         mask = raster.fill(raster.runs(next(edges), next(edges), fine), fine).view(np.uint8)
-        mask = np.pad(mask, 1, "constant" if frame_is_border or mask.all() else "edge")
+        mask = np.pad(mask, 1, "constant" if mask.all() else "edge")
         inward, outward = (
             np.minimum(cv2.distanceTransform(side, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), sum(fine))
             for side in (mask, 1 - mask)
@@ -68,7 +72,7 @@ class Grid:
     def sample(self, field: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The field's values at N×2 image points."""
         cells = ((points - self.origin) / self.steps - 0.5).astype(np.float32)
-        return cv2.remap(field, cells[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]
+        return cv2.remap(field, cells[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """From each cell to each of N×2 points: rows × columns × N."""
@@ -93,3 +97,47 @@ def steered(distance: np.ndarray, evidence: np.ndarray, cell: float, steepest: f
     level = cv2.resize(total / weight, distance.shape[::-1])
     side = np.sign(distance)
     return side * np.clip(side * (evidence - level), 0, steepest * np.abs(distance))
+
+
+def corrected(grid: Grid, field: np.ndarray, anchors: np.ndarray, reach: float) -> np.ndarray:
+    """The field plus the likeliest smooth correction that makes it zero at the anchors."""
+
+    def kernel(distances: np.ndarray) -> np.ndarray:
+        scaled = distances / np.float32(reach)
+        return EVERYWHERE + (1 + scaled / 2) * np.exp(-scaled)
+
+    between = kernel(np.linalg.norm(anchors[:, None] - anchors, axis=2))
+    weights = np.linalg.solve(between + 1e-4 * np.eye(len(anchors)), -grid.sample(field, anchors))
+    return field + kernel(grid.distances(anchors)) @ weights.astype(np.float32)
+
+
+def round_shape(grid: Grid, spots: np.ndarray) -> np.ndarray:
+    """The signed distance to a circle around the points: the best guess from them alone."""
+    centre = (spots.min(axis=0) + spots.max(axis=0) + 2 * spots.mean(axis=0)) / 4
+    return (
+        np.float32(np.linalg.norm(spots - centre, axis=1).mean())
+        - grid.distances(centre[None])[..., 0]
+    )
+
+
+def without_offshoots(grid: Grid, field: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Drop the lobes that the points have pinched off, or all but, from the part they are on."""
+    inside = (field > 0).view(np.uint8)
+    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+    neck = max(NECK * float(depth.max()), 1)
+    count, cores = cv2.connectedComponents((depth > neck).view(np.uint8))
+    if count < 3:
+        return field
+    away = np.stack(
+        [
+            cv2.distanceTransform((cores != n).view(np.uint8), cv2.DIST_L2, 3)
+            for n in range(1, count)
+        ]
+    )
+    reach = np.stack([grid.sample(distance, anchors) for distance in away])
+    # A point in a neck is as near to one lobe as to the other, and speaks for neither.
+    nearest, second = np.sort(reach, axis=0)[:2]
+    claimed = reach.argmin(axis=0)[second > 1.5 * nearest + 2 * neck]
+    if not claimed.size:
+        return field
+    return np.where(np.isin(away.argmin(axis=0), claimed), field, -np.abs(field))

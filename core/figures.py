@@ -76,7 +76,7 @@ class Figures:
         return row
 
     def proposal(self, name: str) -> tuple[Keyed | None, str]:
-        """The proposal that the reader worked from, or else the model's present one, and its model."""
+        """The proposal that the reader worked from, or else the present one, and its model."""
         if (record := proposals.stored(self.study, name)) and (work := self.study.work(name)):
             return Keyed.stored(work, record), record.model
         if proposals.confidence(self.study, name, self.model) is None:

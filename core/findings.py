@@ -61,7 +61,8 @@ def _progress(rows: Sequence[ImageFigures], reader: str) -> Section:
     )
     if counts[State.EXCLUDED]:
         section.notes.append(
-            f"Excluded, and in none of the figures below: {counted(counts[State.EXCLUDED], 'image')}."
+            "Excluded, and in none of the figures below: "
+            f"{counted(counts[State.EXCLUDED], 'image')}."
         )
     if problems := [row.problem for row in rows if row.problem]:
         section.notes += [f"Could not be scored: {counted(len(problems), 'image')}.", *problems[:5]]
@@ -75,7 +76,8 @@ def _model(rows: Sequence[ImageFigures], model: str, reference: str) -> Section:
     section.rows += _statistics([_scored(row.model_scores, row) for row in fair])
     if len(fair) < len(scored):
         section.notes.append(
-            f"Left out, as the model was fine-tuned on them: {counted(len(scored) - len(fair), 'image')}."
+            "Left out, as the model was fine-tuned on them: "
+            f"{counted(len(scored) - len(fair), 'image')}."
         )
     if empty := sum(not row.proposal_size.area for row in fair if row.proposal_size):
         section.notes.append(f"Empty proposals, which are counted in Dice: {empty}.")
@@ -210,5 +212,6 @@ def _unchanged(rows: Sequence[ImageFigures]) -> list[str]:
     if not (assisted := [row.unchanged for row in rows if not row.independent]):
         return []
     return [
-        f"Proposals accepted unchanged: {sum(assisted)} of {len(assisted)} ({np.mean(assisted):.0%})."
+        f"Proposals accepted unchanged: {sum(assisted)} of {len(assisted)} "
+        f"({np.mean(assisted):.0%})."
     ]

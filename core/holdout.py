@@ -1,9 +1,9 @@
 """Which images are kept out of training, so that a model can be checked fairly on them."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -27,9 +27,9 @@ class Case:
 
 
 def cases_of(study: Study, chosen: Sequence[Chosen]) -> list[Case]:
-    """A patient is known by DICOM's ID, and by the first folder in which the images' paths differ."""
+    """A patient is known by DICOM's ID, and by the first folder in which the paths differ."""
     places = [place_of(name) for name in study.names]
-    depth = len(os.path.commonprefix(places))
+    depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
     cases = []
     for item in chosen:
         subfolder = place_of(item.name)[depth : depth + 1]

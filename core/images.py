@@ -91,9 +91,8 @@ def _as_array(image: Image.Image) -> Pixels:
     """Strip by strip: in one piece it needs twice the memory, and stalls the other threads."""
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, STRIP_ROWS):
-        pixels[top : top + STRIP_ROWS] = image.crop(
-            (0, top, image.width, min(top + STRIP_ROWS, image.height))
-        )
+        strip = image.crop((0, top, image.width, min(top + STRIP_ROWS, image.height)))
+        pixels[top : top + STRIP_ROWS] = np.asarray(strip)
     return pixels
 
 

@@ -42,10 +42,11 @@ def import_outlines(
     """From a folder or one file. Even with `replace`, earlier work stays in the history."""
     result = Imported()
     found: dict[str, Found] = {}
-    for name, outline in _find(study, source, result.problems):
-        if found.setdefault(name, outline) is not outline:
+    for name, candidate in _find(study, source, result.problems):
+        if found.setdefault(name, candidate) is not candidate:
             result.problems.append(
-                f"{outline.path.name} was left out: {found[name].path.name} is for the same image."
+                f"{candidate.path.name} was left out: {found[name].path.name} is for the "
+                "same image."
             )
     if not found and not result.problems:
         raise UserError(f"{source} holds no masks, COCO, labelme or DICOM SEG files.")

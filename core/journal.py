@@ -39,7 +39,7 @@ def store_name(reader: str) -> str:
 
 
 class Journal:
-    """Paths in it are relative to `root`. `add` is instant; `flush` may be called from any thread."""
+    """Paths in it are relative to `root`. `add` is instant, and any thread may `flush`."""
 
     def __init__(self, path: Path, root: Path, reader: str = "") -> None:
         self.store, self.root, self.reader = Store(path), root, reader

@@ -31,7 +31,7 @@ class Scores:
 
 
 def compare(mask: ArrayLike, reference: ArrayLike, spacing: Spacing | None = None) -> Scores:
-    """Score two height × width masks. With `spacing`, mm per pixel along (x, y), distances are in mm.
+    """Score two height × width masks. `spacing`, in mm per pixel (x, y), gives distances in mm.
 
     A border is a mask minus its 4-connected erosion. ASSD is the mean, and HD95 the 95th
     percentile, of the distances in both directions pooled. Two empty masks agree perfectly.

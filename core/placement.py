@@ -35,8 +35,8 @@ class Placement:
             own, prefix = self.works[reader_key(journal.reader)], _prefix(folder, journal.root)
             for work in works:
                 seen = work.sighting
-                path, known = self.verified.get(work, ("", None))
-                path = path or _under(prefix, seen.path)
+                moved_to, known = self.verified.get(work, ("", None))
+                path = moved_to or _under(prefix, seen.path)
                 if path is None:
                     continue  # a parent folder's work on images elsewhere
                 name = by_path.get(canonical(path), "")

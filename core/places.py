@@ -39,7 +39,7 @@ def places_for(folder: Path, reviewed_below: Iterable[str]) -> dict[Path, Path]:
     remembered = remembered_folders()
     below = [folder / name for name in reviewed_below]
     below += [Path(other) for other in remembered if Path(other).is_relative_to(folder)]
-    places = {}
+    places: dict[Path, Path] = {}
     for root in dict.fromkeys([*folder.parents, folder, *below]):
         options = root / REVIEW_FOLDER, own_place(root), remembered.get(str(root), {}).get("review")
         places |= {Path(place): root for place in options if place and os.path.isdir(place)}  # noqa: PTH112 - never raises

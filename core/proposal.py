@@ -16,7 +16,7 @@ from dermotrace.core.picture import Pixels, Size
 
 UNSURE = 1.5
 """Logits within this of the border are where the model is unsure."""
-SPECK = 0.3
+SPECK = 0.6
 """A part with less than this share of the strongest part's evidence is dropped."""
 NEEDS_A_LOOK = 0.6
 
@@ -41,7 +41,7 @@ class Proposal:
     def confidence(self) -> float:
         """From 0 to 1: the area that is surely lesion over the area that may be."""
         sure = np.count_nonzero(self._lesion & (self.logits > UNSURE))
-        return float(sure / max(np.count_nonzero(self.logits > -UNSURE), 1))
+        return int(sure) / max(int(np.count_nonzero(self.logits > -UNSURE)), 1)
 
     @cached_property
     def unsure(self) -> Outline:

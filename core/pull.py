@@ -5,19 +5,21 @@ import shapely
 
 from dermotrace.core.draft import Draft, lie_on
 from dermotrace.core.outline import Point
-from dermotrace.core.rings import Grip
+from dermotrace.core.rings import Grip, bump
 
 STEPS_PER_REACH = 16
+TOUCHED = 0.25
+"""A border point within this share of the reach is dragged away. Farther ones stay put."""
 
 
 class Pull:
     """One drag: the place grabbed follows the pointer, and `reach` to each side follows smoothly.
 
     A long drag takes in more of the outline so as to leave no spike, but never a border point,
-    nor a held stretch beyond the reach. A point within the share `grabs` of the reach is touched.
+    nor a held stretch beyond the reach.
     """
 
-    def __init__(self, draft: Draft, grab: Point, reach: float, grabs: float = 0.25) -> None:
+    def __init__(self, draft: Draft, grab: Point, reach: float) -> None:
         self.draft, self.grip = draft, Grip(draft.outline, grab)
         ring, place = self.grip.ring, self.grip.place
         half = ring.length / 2
@@ -31,7 +33,7 @@ class Pull:
             return offsets(line.project(shapely.points(points[lie_on(line, points)])))
 
         pins = offsets_of(np.array([p.at for p in draft.points]).reshape(-1, 2))
-        pins = pins[np.abs(pins) > grabs * self.reach]
+        pins = pins[np.abs(pins) > TOUCHED * self.reach]
         extra = np.arange(-half, half, max(self.reach / STEPS_PER_REACH, half / 1000))
         every = np.concatenate(
             [offsets(ring.along[:-1]), extra, pins, [0, -self.reach, self.reach]]
@@ -46,8 +48,7 @@ class Pull:
     def weights(self, distance: float) -> np.ndarray:
         """How much of the drag each vertex follows, from 0 to 1."""
         behind, ahead = np.minimum(max(self.reach, 1.5 * distance), self.room)
-        share = np.abs(self.offsets) / np.where(self.offsets < 0, behind, ahead)
-        return np.where(share < 1, np.cos(np.pi / 2 * share) ** 2, 0)
+        return bump(np.abs(self.offsets) / np.where(self.offsets < 0, behind, ahead))
 
     def curve(self, to: Point) -> np.ndarray:
         """The ring's vertices with the pointer at `to`: quick enough for every frame."""

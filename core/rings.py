@@ -76,3 +76,8 @@ def map_rings(shape: Geometry, change: Callable[[Ring], np.ndarray]) -> Geometry
     return MultiPolygon(
         [Polygon(changed(p.exterior), [changed(hole) for hole in p.interiors]) for p in shape.geoms]
     )
+
+
+def bump(share: np.ndarray) -> np.ndarray:
+    """Falls smoothly from 1 at 0 to nothing at 1 and beyond."""
+    return np.where(share < 1, np.cos(np.pi / 2 * share) ** 2, 0)

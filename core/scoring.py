@@ -71,14 +71,14 @@ def score(
             batch = []
     if pooled := pooled + ([pooled_scores(batch)] if batch else []):
         result.paper = {
-            key: (s := summarise(p[key] for p in pooled)) and s.mean for key in pooled[0]
-        }  # type: ignore[misc]
+            key: s.mean if (s := summarise(p[key] for p in pooled)) else None for key in pooled[0]
+        }
     return result
 
 
 def pooled_scores(pairs: Sequence[Sequence[Mask]]) -> dict[str, float | None]:
-    """One batch scored as the MSF-Net paper seems to: as a volume, with the background as a class."""
-    ours, theirs = np.stack(pairs, axis=1)  # type: ignore[arg-type]
+    """One batch scored as the MSF-Net paper seems to: as a volume, background included."""
+    ours, theirs = np.stack(pairs, axis=1)
     shared = np.array([(ours & theirs).sum(), (~ours & ~theirs).sum()]) + 1e-9
     wrong = (ours ^ theirs).sum()
     assd = None

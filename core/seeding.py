@@ -12,13 +12,13 @@ from dermotrace.core.outline import Outline, Point, filled, polygons
 SIDE = 192
 CONTRAST = 10
 """Lab units by which a spot must differ from the skin to count as a lesion."""
-WELL_INSIDE = 0.8
-"""A click counts as on a lesion, not at its border, where it is this far from skin to its core."""
+WELL_INSIDE = 0.4
+"""A click counts as on a lesion, not at its border, this share of its radius in."""
 
 
 def blob_at(outline: Outline, point: Point, guide: Guide) -> Geometry | None:
     """The spot that was clicked well inside of, if it stands apart from the outline."""
-    if guide.pixels is None or outline.distance(point) < 0.35 * outline.radius:
+    if guide.pixels is None or outline.distance(point) < 0.6 * outline.radius:
         return None
     if outline.shape.contains(shapely.Point(point)):
         return None
@@ -28,8 +28,9 @@ def blob_at(outline: Outline, point: Point, guide: Guide) -> Geometry | None:
         return None
     apart = not blob.dwithin(outline.shape, 0.1 * outline.radius)
     framed = blob.intersection(shapely.box(0, 0, *outline.size).exterior).length > 0.2 * blob.length
-    core = _value(contrast, outline, blob.representative_point().coords[0])
-    return blob if apart and not framed and here > WELL_INSIDE * core else None
+    radius = np.sqrt(blob.area / np.pi)
+    inside = blob.boundary.distance(shapely.Point(point)) > WELL_INSIDE * radius
+    return blob if apart and inside and not framed and radius > 0.2 * outline.radius else None
 
 
 def seed_through(outline: Outline, point: Point, guide: Guide) -> Outline:

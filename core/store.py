@@ -45,7 +45,7 @@ class Store:
         self.backup = Path(f"{path}.backup")
 
     def read(self, after: int = 0) -> tuple[dict[str, str], list[Record], int]:
-        """One snapshot: what the file says about itself, its records past row `after`, its last row."""
+        """One snapshot: the file's own facts, its records past row `after`, and its last row."""
         with self._open("BEGIN") as db:
             if not self._is_set_up(db):
                 return {}, [], 0
@@ -114,7 +114,8 @@ class Store:
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise UserError(
-                f"The work in {self.path} was saved by a newer Dermotrace. Update this one to open it."
+                f"The work in {self.path} was saved by a newer Dermotrace. Update this one to "
+                "open it."
             )
         if not version and self.backup.exists():  # it held work once, so it has been emptied
             raise Damaged(self)

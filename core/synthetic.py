@@ -23,7 +23,7 @@ def is_demo(folder: Path) -> bool:
 
 
 def demo_folder() -> Path:
-    """The demo's images in the user's own folder, written the first time that they are asked for."""
+    """The demo's images in the user's own folder, written when they are first asked for."""
     write_demo(home() / "demo")
     return home() / "demo" / "images"
 

@@ -54,7 +54,7 @@ def segment(
 def propose_all(
     segmenter: Segmenter, study: Study, names: Sequence[str], progress: Progress = quietly
 ) -> list[str]:
-    """Fill a study's cache with proposals for those of the images that have none. Returns problems."""
+    """Fill a study's cache with the proposals that the images lack. Returns problems."""
     problems: list[str] = []
     wanted = [name for name in names if not proposals.stored(study, name)]
     try:

@@ -51,7 +51,10 @@ class Entry:
             return self.name, "damaged", *[""] * (len(COLUMNS) - 2)
         scores = card.scores
         if "dice_after" in scores:
-            score = f"Dice {scores['dice_before']:.2f} to {scores['dice_after']:.2f} on held-out outlines"
+            score = (
+                f"Dice {scores['dice_before']:.2f} to {scores['dice_after']:.2f} on held-out "
+                "outlines"
+            )
         else:
             score = (
                 f"Jaccard {scores['val_jaccard']:.3f} on validation"
@@ -98,7 +101,7 @@ def locate(name: str | Path | None = None) -> Path:
     """The file of a model in the library, any other model file, or by default the one in use."""
     if name is None:
         return in_use().path
-    if name not in (entry.name for entry in entries()) and Path(name).is_file():
+    if all(entry.name != name for entry in entries()) and Path(name).is_file():
         return Path(name)
     return find(str(name)).path
 
@@ -149,12 +152,13 @@ def for_study(study: "Study") -> Path:
         if (copy := place / f"model-{digest}{SUFFIX}").is_file():
             return copy
     raise UserError(
-        f"This study is fixed to the model {digest}, but its file is missing. Change the study's rules."
+        f"This study is fixed to the model {digest}, but its file is missing. Change the "
+        "study's rules."
     )
 
 
 def fix_for_study(study: "Study") -> str:
-    """Leave a copy of the study's model beside its work, for the other readers. Returns its hash."""
+    """Copy the study's model to beside its work, for the other readers. Returns its hash."""
     source = for_study(study)
     study.review_folder.mkdir(exist_ok=True)
     with replacing(study.review_folder / f"model-{model_hash(source)}{SUFFIX}") as partial:

@@ -44,7 +44,7 @@ class Segmenter:
         return self._runtime.device.type
 
     def propose(self, pixels: Pixels, size: Size | None = None) -> Proposal:
-        """Outline upright RGB pixels. If they are a reduced copy, `size` is the full (width, height)."""
+        """Outline upright RGB pixels. For a reduced copy, `size` is the full (width, height)."""
         pixels = np.asarray(pixels)
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
             raise ValueError(

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import typer
@@ -11,7 +12,7 @@ from dermotrace.app.cli.console import say
 from dermotrace.core.errors import UserError, describe
 from dermotrace.core.home import version
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_folder,
     "demo": window.demo,
     "segment": masks.segment,
@@ -25,7 +26,10 @@ COMMANDS = {
 }
 
 cli = typer.Typer(
-    help="Outline skin lesions in dermoscopy images. With no command, or just a folder, the window opens.",
+    help=(
+        "Outline skin lesions in dermoscopy images. With no command, or just a folder, the "
+        "window opens."
+    ),
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

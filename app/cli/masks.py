@@ -61,7 +61,8 @@ def score(
         ).as_dict()
     if result["scaled"]:
         say(
-            f"In {counted(len(result['scaled']), 'pair')}, the smaller mask was scaled to the larger."
+            f"In {counted(len(result['scaled']), 'pair')}, the smaller mask was scaled to "
+            "the larger."
         )
     if csv:
         write_csv(csv, result["images"])

@@ -18,7 +18,7 @@ def list_models() -> None:
     from dermotrace.models import library
 
     in_use = library.in_use()
-    rows = [("", *library.COLUMNS)]
+    rows: list[tuple[str, ...]] = [("", *library.COLUMNS)]
     rows += [("*" if entry == in_use else "", *entry.facts()) for entry in library.entries()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -26,13 +26,15 @@ def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False
         say(problem)
     for work in study.missing:
         say(
-            f"The image {work.sighting.path} is missing. The work of {work.journal.reader} on it is kept."
+            f"The image {work.sighting.path} is missing. The work of {work.journal.reader} on it "
+            "is kept."
         )
     if not study.names:
         raise UserError(f"{folder} holds no images.")
     if mention_edited and (count := len(unaccepted(study))):
         say(
-            f"Left out, as corrected but not accepted: {counted(count, 'outline')}. --include-edited takes them."
+            f"Left out, as corrected but not accepted: {counted(count, 'outline')}. "
+            "--include-edited takes them."
         )
     return study
 
@@ -120,7 +122,8 @@ def report(
     if reader is None and not study.works() and study.colleagues:
         study = open_study(folder, study.colleagues[0])
         say(
-            f"You have no work here, so this is the report for {study.reader}. --reader names another."
+            f"You have no work here, so this is the report for {study.reader}. --reader names "
+            "another."
         )
     if against and not study.works(against):
         raise UserError(f"{against} has no work here. The readers are: {', '.join(study.readers)}.")

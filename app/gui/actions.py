@@ -99,7 +99,11 @@ class Actions(dict[str, QAction]):
             IMAGE: on_image,
             PICTURE: on_image and bool(document.draft),
         }
-        also = {"undo": document.done, "redo": document.undone, "proposal_again": document.proposed}
+        also: dict[str, object] = {
+            "undo": document.done,
+            "redo": document.undone,
+            "proposal_again": document.proposed,
+        }
         also |= {"blind": not (document.study and document.study.rules.blind)}
         for spec in self._specs:
             self[spec.name].setEnabled(available[spec.needs] and bool(also.get(spec.name, True)))
@@ -125,7 +129,7 @@ def _specs(w: "Window") -> Iterator[Spec]:
     document, canvas, errands = w.document, w.canvas, w.errands
 
     def edit(label: str, change: Callable[[Draft], Draft]) -> Callable[[], object]:
-        return lambda: document.draft and document.apply(label, change(document.draft))
+        return lambda: document.apply(label, change(document.draft)) if document.draft else None
 
     def afresh(draft: Draft) -> Draft:
         return Draft(document.proposed or draft.outline)

@@ -7,7 +7,7 @@ from dermotrace.core.records import State, Verdict
 
 
 def accept_and_go_on(queue: Queue) -> None:
-    """In a second reading this approves the colleague's outline, or accepts one's correction of it."""
+    """In a second reading this approves the colleague's outline, or accepts its correction."""
     document = queue.document
     if judged := document.judging:
         if document.draft and document.shown is document.draft.outline:

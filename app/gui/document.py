@@ -113,7 +113,9 @@ class Document(QObject):
         if not self.sheet or self.hides(self.name):
             return None
         started = self.sheet.standing.state != State.NEW
-        return (self.sheet.stored if started else None) or (self.proposal and self.proposal.outline)
+        return (self.sheet.stored if started else None) or (
+            self.proposal.outline if self.proposal else None
+        )
 
     @property
     def judging(self) -> Revision | None:
@@ -144,7 +146,7 @@ class Document(QObject):
         )
 
     def apply(self, label: str, draft: Draft, state: State | None = None) -> None:
-        """One gesture. It leaves the image edited unless it is flagged or `state` says otherwise."""
+        """One gesture. The image becomes edited, unless it is flagged or `state` is given."""
         if self.sheet and self.draft and (draft != self.draft or state):
             flagged = self.sheet.standing.state == State.FLAGGED
             theirs = self.sheet.theirs[0].uid if self.sheet.theirs else ""

@@ -102,7 +102,8 @@ class Errands:
             return
         if not (targets := [name for name in selected if name != source]):
             self.banners.say(
-                "Select the images in the list first, with Ctrl or Shift, and end on the one that has the scale."
+                "Select the images in the list first, with Ctrl or Shift, and end on the one "
+                "that has the scale."
             )
             return
 
@@ -121,7 +122,10 @@ class Errands:
             self.folders.switch_reader(name)
 
     def second_reading(self, colleague: str) -> None:
-        words = "You will see the outlines of others, so your own on those images will no longer count as blind."
+        words = (
+            "You will see the outlines of others, so your own on those images will no longer "
+            "count as blind."
+        )
         if not self.document.blind or ask(self.window, "Second reading", words, ["Go on"]):
             self.queue.review(colleague)
 

@@ -63,7 +63,8 @@ class Folders(QObject):
             study = Study(path.parent if path.is_file() else path, self.reader)
             if not study.names:
                 raise UserError(
-                    f"{study.folder} holds no images: no JPEG, PNG, BMP, TIFF, WebP, HEIC or DICOM files."
+                    f"{study.folder} holds no images: no JPEG, PNG, BMP, TIFF, WebP, HEIC or "
+                    "DICOM files."
                 )
             remember_folder(
                 study.folder,
@@ -219,7 +220,10 @@ class Folders(QObject):
             "Your saved work on this folder is damaged. The file will be set aside, not deleted."
         )
         if store.backup.exists():
-            words += f" There is a backup from {time.strftime('%d %B %Y, %H:%M', time.localtime(store.backup.stat().st_mtime))}."
+            words += (
+                " There is a backup from "
+                f"{time.strftime('%d %B %Y, %H:%M', time.localtime(store.backup.stat().st_mtime))}."
+            )
         if choice := ask(
             self._window,
             "Damaged work",

@@ -60,7 +60,10 @@ class Learning(QObject):
         self._suggested_at = min(self._suggested_at, fresh)
         if fresh >= self._suggested_at + FEWEST_OUTLINES:
             self._suggested_at = fresh
-            words = f"You have accepted {fresh} new outlines. The model can learn from them, to save you corrections."
+            words = (
+                f"You have accepted {fresh} new outlines. The model can learn from them, to save "
+                "you corrections."
+            )
             self._banners.say(words, "suggestion", {"Fine-tune…": self.dialog.begin, "Later": None})
 
     def _advance(self, status: Status) -> None:

@@ -23,7 +23,10 @@ MENUS = {
     "&Edit": f"undo redo history | tighter looser {TIDY}",
     "&Tools": "border brush eraser polygon delete_part | smaller larger | ruler copy_scale",
     "&Image": "accept no_lesion flag exclude send_back | next previous",
-    "&View": f"image_view sheet_view study_view | fit actual_size zoom_in zoom_out zoom_to_lesion | hidden {SHOW} | Appearance",
+    "&View": (
+        "image_view sheet_view study_view | fit actual_size zoom_in zoom_out zoom_to_lesion | "
+        f"hidden {SHOW} | Appearance"
+    ),
     "&Study": "Reader blind Second_reading rules | outline_all finetune models",
     "&Help": "guide keys self_check about",
 }
@@ -72,7 +75,8 @@ class Menus:
             self.reader,
             *(self.toolbar.widgetForAction(window.commands[name]) for name in WITH_TEXT),
         ):
-            labelled.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)  # type: ignore[union-attr]
+            assert isinstance(labelled, QToolButton)
+            labelled.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
 
     def draw_icons(self) -> None:
         for popup, icon in (*self._popups.values(), (self.reader, "mdi6.account-circle-outline")):

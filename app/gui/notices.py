@@ -34,7 +34,10 @@ class Notices(QObject):
 
     def unexpected(self, error: BaseException) -> None:
         log_exception(error)
-        words = f"Something went wrong ({type(error).__name__}: {error}). Your saved work is safe. Details are in {log_path()}."
+        words = (
+            f"Something went wrong ({type(error).__name__}: {error}). Your saved work is safe. "
+            f"Details are in {log_path()}."
+        )
         self._banners.say(words, "problem", urgent=True)
 
     def _saving(self) -> None:
@@ -51,7 +54,10 @@ class Notices(QObject):
 
     def _reviewing(self) -> None:
         if colleague := self._document.reviewing:
-            words = f"Second reading of {colleague}, worst agreement first. Approve, correct, or send back."
+            words = (
+                f"Second reading of {colleague}, worst agreement first. Approve, correct, or "
+                "send back."
+            )
             self._banners.say(words, "reviewing", {"End": partial(self._queue.review, "")})
         else:
             self._banners.dismiss("reviewing")

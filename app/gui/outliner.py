@@ -43,7 +43,7 @@ class Outliner(QObject):
         self.changed.emit()
 
     def warm_up(self) -> None:
-        """Start loading. It is called once the first picture is up, which it would otherwise delay."""
+        """Start loading. Called any sooner than this, it would delay the first picture."""
         if path := self._path:
             self._path = None
             self._loading.submit(

@@ -38,12 +38,12 @@ def render(
     source = next((level for level in levels if level.shape[1] >= 0.9 * needed), levels[-1])
     step = np.multiply(size, view.scale * ratio) / source.shape[1::-1]
     corner = np.multiply((view.x, view.y), ratio)
-    full = np.ceil(np.multiply(canvas.toTuple(), ratio)).astype(int)  # type: ignore[call-overload]
+    full = np.ceil(np.multiply((canvas.width(), canvas.height()), ratio)).astype(int)
     start, end = (
         np.clip(np.round(c), 0, full).astype(int)
         for c in (corner, corner + step * source.shape[1::-1])
     )
-    image = QImage(*full.tolist(), QImage.Format.Format_RGB32)
+    image = QImage(int(full[0]), int(full[1]), QImage.Format.Format_RGB32)
     image.fill(QColor(BACKDROP, BACKDROP, BACKDROP))
     if (end > start).all():
         matrix = np.column_stack([np.diag(step), corner - start + step / 2 - 0.5])

@@ -54,7 +54,7 @@ class Queue(QObject):
             self.go_to(self.names[0] if to_top or not document.name else document.name)
 
     def take_in_files(self) -> None:
-        """Drop the images that have gone and add the new ones, leaving the others in their order."""
+        """Drop the images that have gone and add the new ones, leaving the rest in order."""
         document = self.document
         if not (study := document.study):
             return
@@ -100,7 +100,7 @@ class Queue(QObject):
             self.finished.emit()
 
     def review(self, colleague: str) -> None:
-        """Go through a colleague's outlines, worst agreement first or, with "", go back to one's own."""
+        """Go through a colleague's outlines, worst agreement first. "" goes back to one's own."""
         document = self.document
         if not colleague or not (study := document.study):
             document.review("")

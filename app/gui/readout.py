@@ -106,7 +106,9 @@ class Readout(QObject):
         except UserError as error:
             facts.remark = str(error)
         if facts.reference:
-            facts.model = proposed and self._model_scores(proposed, facts.reference, spacing)
+            facts.model = (
+                self._model_scores(proposed, facts.reference, spacing) if proposed else None
+            )
             if outline == proposed:
                 facts.reader = facts.model
             elif sheet.standing.draft or sheet.theirs:

@@ -32,7 +32,7 @@ class Sketch:
 
 
 class Thumbnails(QObject):
-    """Asking for one that is not ready gives None, and `arrived` follows. The latest asked go first."""
+    """Asking for one that is not ready gives None, and `arrived` follows."""
 
     arrived = Signal()
 
@@ -92,7 +92,9 @@ class Thumbnails(QObject):
         try:
             standing = standing_of(study.work(name))
             if standing.draft or hidden:
-                return Sketch(key, standing, None, standing.draft and standing.draft.outline)
+                return Sketch(
+                    key, standing, None, standing.draft.outline if standing.draft else None
+                )
             outliner = self.document.outliner
             proposal = proposals.cached(study, name, outliner.hash) or proposals.propose(
                 study, name, outliner.wait_for_model()

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPushButton,
     QSizePolicy,
+    QSlider,
     QVBoxLayout,
     QWidget,
 )
@@ -48,6 +49,14 @@ def button(text: str, clicked: Callable[[], object], *, primary: bool = False) -
     made = QPushButton(literal(text), autoDefault=False)
     made.setProperty("primary", primary)
     made.clicked.connect(lambda: clicked())
+    return made
+
+
+def slider(name: str, lowest: int, highest: int, step: int) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setAccessibleName(name)
+    made.setRange(lowest, highest)
+    made.setSingleStep(step)
     return made
 
 

@@ -22,7 +22,7 @@ class Task:
 
 
 class Lane(QObject):
-    """One thread that takes tasks in turn. With `behind`, it starts one only while that lane rests."""
+    """One thread that takes tasks in turn. With `behind`, only while that lane rests."""
 
     problem = Signal(str)
     _deliver = Signal(object)

@@ -109,7 +109,9 @@ def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
             manufacturer_model_name="Dermotrace",
             software_versions=program,
             device_serial_number="0",
-            series_description=f"Lesion outline {datetime.fromtimestamp(item.revision.at):%Y-%m-%d}",
+            series_description=(
+                f"Lesion outline {datetime.fromtimestamp(item.revision.at):%Y-%m-%d}"
+            ),
             omit_empty_frames=False,
         )
     result.PatientOrientation = ""

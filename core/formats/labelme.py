@@ -38,7 +38,7 @@ class LabelmeWriter(Writer):
             Image.fromarray(read_image(image).pixels).save(paths[1], compress_level=1)
             image = self.folder / self.files(item)[1]
         one_drive = image.anchor == paths[0].anchor
-        document = {
+        document: dict[str, Any] = {
             "version": "5.5.0",
             "flags": {},
             "shapes": [

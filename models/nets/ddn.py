@@ -12,6 +12,8 @@ from dermotrace.models.encoders import ENCODERS, WEIGHTS
 from dermotrace.models.nets.contract import Network
 from dermotrace.models.nets.layers import imagenet_scale, lesion_logit, resize
 
+TAPS = (256, 512, 1024, 2048)
+
 
 def conv(inputs: int, outputs: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1)
@@ -85,10 +87,10 @@ class DDN(Network):
     ) -> None:
         super().__init__()
         self.width = width
-        config = ResNetConfig(depths=list(depths))
+        config = ResNetConfig(depths=list(depths), hidden_sizes=list(TAPS))
         self.resnet = ResNetModel(config)
         widths, coarser = (2 * width, width, width, width), (None, 2 * width, width, width)
-        self.stages = nn.ModuleList(map(Stage, config.hidden_sizes[::-1], widths, coarser))
+        self.stages = nn.ModuleList(map(Stage, TAPS[::-1], widths, coarser))
         self.sides = nn.ModuleList(conv(width, 2) for _ in range(2))
         self.output = nn.Sequential(nn.Dropout(dropout), conv(width, 2), DDL(2), DDL(2))
 

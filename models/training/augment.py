@@ -103,13 +103,12 @@ def _view(
     )
     shift = centre * source[::-1] - 0.5 - linear @ (np.array([width, height]) / 2 - 0.5)
     matrix, flags = np.column_stack([linear, shift]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    image, mask = (
-        np.asarray(
-            cv2.warpAffine(resized(p, *source), matrix, (width, height), None, flags, border)
-        )
-        for p in (image, mask)
-    )
-    return image, mask
+
+    def warp(plane: Pixels) -> Pixels:
+        small = resized(plane, *source)
+        return np.asarray(cv2.warpAffine(small, matrix, (width, height), None, flags, border))
+
+    return warp(image), warp(mask)
 
 
 AUGMENTATIONS: dict[str, Callable[[Pixels, Pixels, Shape, Generator], Pair]] = {

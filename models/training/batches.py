@@ -54,7 +54,7 @@ class Batches(Dataset[dict[str, Tensor]]):
         return {name: torch.from_numpy(array) for name, array in batch.items()}
 
     def _sample(self, draw: int) -> Sample:
-        """Each epoch is a shuffled, even sweep through the weights, so no sample is left to luck."""
+        """Each epoch is a shuffled, even sweep through the weights, which leaves none to luck."""
         count = len(self.samples)
         epoch, place = divmod(draw, count)
         rng = np.random.default_rng((*self.seed, epoch, 1))

@@ -54,7 +54,7 @@ class Recipe:
         object.__setattr__(self, "size", tuple(self.size))
 
     def rate_share(self, progress: float) -> float:
-        """The share of the full learning rate to use when `progress` (0 to 1) of the run is done."""
+        """The share of the full learning rate once `progress` (0 to 1) of the run is done."""
         if self.schedule == "halve":
             return 1.0 if progress < 256 / 300 else 0.5
         return min(0.02 + progress / 0.04, 1.0) * (1.01 - progress)

@@ -42,7 +42,7 @@ class Teacher:
 
 
 class FeatureLoss(nn.Module):
-    """How badly the student's coarse features predict the teacher's. It is dropped after training."""
+    """How badly the student's coarse features predict the teacher's. It is not saved."""
 
     def __init__(self, student: Network, width: int) -> None:
         super().__init__()

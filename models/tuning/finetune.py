@@ -49,14 +49,18 @@ def _finetune(request: Request, outlined: list[Outlined], watch: Watch) -> Outco
     base = Segmenter.load(library.base().path, request.device)
     sound, set_aside = _sift(base, outlined, watch)
     if len(set_aside) > len(outlined) / 3:
-        reason = f"{len(set_aside)} of the {len(outlined)} outlines look like mistakes, which is too many to trust the rest."
+        reason = (
+            f"{len(set_aside)} of the {len(outlined)} outlines look like mistakes, which is too "
+            "many to trust the rest."
+        )
         return Outcome(reason + KEPT, set_aside=set_aside)
     training, held = (
         [sound[i] for i in side] for side in holdout.split([one.case for one in sound])
     )
     if min(len(held), len(training)) < holdout.FEWEST:
         reason = (
-            f"A fair check needs {holdout.FEWEST} images to hold back, and as many to learn from, that share "
+            f"A fair check needs {holdout.FEWEST} images to hold back, and as many to learn from, "
+            "that share "
             "no patient (or subfolder) and no near-duplicate. Accept outlines from more patients."
         )
         return Outcome(reason + KEPT, set_aside=set_aside)
@@ -114,7 +118,10 @@ def _check_candidate(request: Request, outlined: list[Outlined], watch: Watch) -
     ]
     sound, set_aside = _sift(current, unseen[:: 1 + len(unseen) // 200], watch)
     if len(sound) < holdout.FEWEST or len(set_aside) > len(sound) / 2:
-        reason = f"It was not checked: that needs {holdout.FEWEST} sound outlines that neither model learnt from."
+        reason = (
+            f"It was not checked: that needs {holdout.FEWEST} sound outlines that neither model "
+            "learnt from."
+        )
         return Outcome(reason, set_aside=set_aside)
     watch(Status("Checking the new model", 0.5))
     return replace(check(current, new, [one.sample for one in sound]), set_aside=set_aside)

@@ -1,6 +1,7 @@
 """Outlines that look like accidents: inverted, or on the wrong image."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,9 +13,9 @@ from dermotrace.models.views import resized
 INVERTED = "It covers the skin and leaves out the lesion. Is it inverted?"
 ELSEWHERE = "It does not follow anything in the picture. Is it another image's?"
 SHAPE = (96, 128)
-AGREES = 0.55
-"""Jaccard with the model, after allowing for the reader's usual margin, that needs no more proof."""
-FOLLOWS = 0.6
+AGREES = 0.6
+"""Jaccard with the model, allowing for the reader's usual margin, that needs no more proof."""
+FOLLOWS = 0.8
 """The share of the model's own contrast at which an outline counts as following something real."""
 
 
@@ -29,9 +30,7 @@ def find_mistakes(samples: Sequence[Sample], proposed: Sequence[Mask]) -> list[s
     models = [resized(mask.astype(np.uint8) * 255, *SHAPE) > 127 for mask in proposed]
     ratios = [a.sum() / b.sum() for a, b in zip(drawn, models, strict=True) if a.any() and b.any()]
     margin = float(np.clip(np.median(ratios), 0.4, 2.5)) if ratios else 1.0
-    return [
-        _judge(pair[0], *masks, margin) for pair, *masks in zip(pairs, drawn, models, strict=True)
-    ]
+    return list(map(partial(_judge, margin=margin), (image for image, _ in pairs), drawn, models))
 
 
 def _judge(image: Pixels, drawn: Mask, model: Mask, margin: float) -> str:

@@ -47,7 +47,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`before` and `after` are mean Dice on the checked images. `roles` says which were held out."""
+    """`before` and `after` are mean Dice on the checked images. `roles` is True if held out."""
 
     reason: str
     failed: bool = False

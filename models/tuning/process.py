@@ -1,4 +1,4 @@
-"""A fine-tune in a process of its own, which can be killed at any moment and leaves nothing behind."""
+"""A fine-tune in a process of its own, which leaves nothing behind whenever it is killed."""
 
 import multiprocessing
 import os

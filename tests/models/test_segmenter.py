@@ -98,7 +98,7 @@ def test_cuda_agrees_with_the_cpu_each_time_its_graph_is_replayed(images):
 
 
 def test_dinov2_asks_for_its_download_and_then_outlines(request, pixels, home, tmp_path):
-    with pytest.raises(UserError, match="models get dinov2|pretrained"):
+    with pytest.raises(UserError, match=r"models get dinov2|pretrained"):
         Segmenter.load("dinov2")
     ENCODERS["dinov2"].get(request.getfixturevalue("encoders") / "dinov2")
     assert dice(Segmenter.load("dinov2").propose(pixels), Segmenter.load().propose(pixels)) > 0.85

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QDialog,
@@ -33,8 +33,10 @@ from dermotrace.core.words import counted, duration
 from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
 
 INTRODUCTION = (
-    "The model learns to outline as you do, from the outlines that you have accepted. It takes a few minutes, and "
-    "you can go on working. The new model is used only if it does better on images that it has not seen."
+    "The model learns to outline as you do, from the outlines that you have accepted. It takes a "
+    "few minutes, and "
+    "you can go on working. The new model is used only if it does better on images that it has "
+    "not seen."
 )
 Counts = dict[Path, tuple[set[Path], set[Path]]]
 """For each folder, its accepted images, and those together with the corrected ones."""
@@ -119,7 +121,8 @@ class FinetuneDialog(QDialog):
             len(set().union(*(self._counts[f][n] for f in self._ticked()))) for n in (0, 1)
         )
         self.edited.setText(
-            f"Also include what was corrected but not accepted: {counted(touched - accepted, 'outline')}"
+            "Also include what was corrected but not accepted: "
+            f"{counted(touched - accepted, 'outline')}"
         )
         self.edited.setVisible(touched > accepted)
         count = touched if self.edited.isChecked() else accepted
@@ -166,9 +169,7 @@ class FinetuneDialog(QDialog):
         self.outcome = OutcomeView(outcome, self.document, choices)
         self.outcome.chosen.connect(self.chosen)
         self.pages.setCurrentIndex(self.pages.addWidget(self.outcome))
-        self.resize(
-            self.size().expandedTo(self.outcome.sizeHint().grownBy(self.layout().contentsMargins()))
-        )  # type: ignore[union-attr]
+        self.resize(self.size().expandedTo(self.outcome.sizeHint() + QSize(32, 32)))
 
     def _adopt(self) -> None:
         self.hide()

@@ -20,7 +20,8 @@ MOUSE = (
     ("Cut out, or erase", "Hold Alt"),
 )
 INTENDED_USE = (
-    "Dermotrace outlines and measures skin lesions in dermoscopy images, for documentation and research. It does not "
+    "Dermotrace outlines and measures skin lesions in dermoscopy images, for documentation and "
+    "research. It does not "
     "diagnose, and it is not a medical device. A physician must check every outline.\n\n"
     "The bundled model learnt from the ISIC 2017 images, which show nearly all light skin.\n\n"
     "MIT licence. It uses Qt under the LGPL, and other libraries under their own licences."

@@ -68,7 +68,10 @@ class ModelsDialog(Dialog):
             self._list()
             return
         encoder, changed = encoder_for(entry.card.arch), self._changed
-        words = f"{entry.name} needs {encoder.megabytes} MB from huggingface.co, once. No images or outlines are sent."
+        words = (
+            f"{entry.name} needs {encoder.megabytes} MB from huggingface.co, once. No images or "
+            "outlines are sent."
+        )
         choice = ask(self, "Models", words, ["Download", "Take it from a folder…"])
         source = (
             QFileDialog.getExistingDirectory(self, encoder.repository)
@@ -92,7 +95,8 @@ class ModelsDialog(Dialog):
     def _save(self, entry: library.Entry) -> None:
         if target := QFileDialog.getSaveFileName(self, "Save the model", entry.path.name, FILES)[0]:
             self.message.setText(
-                f"Saved {library.save(entry.name, Path(target))}. It holds no images, names or patient data."
+                f"Saved {library.save(entry.name, Path(target))}. It holds no images, names or "
+                "patient data."
             )
 
     def _add(self) -> None:

@@ -94,7 +94,7 @@ def _pictures(examples: tuple[Example, ...]) -> QGridLayout:
             picture = label()
             image = QImage.fromData(example.pictures[side])
             image = image.scaled(
-                2 * PICTURE,
+                PICTURE * 2,
                 Qt.AspectRatioMode.KeepAspectRatio,
                 Qt.TransformationMode.SmoothTransformation,
             )

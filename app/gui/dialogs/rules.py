@@ -26,7 +26,8 @@ class RulesDialog(Dialog):
             column(
                 self.blind,
                 label(
-                    "The proposal, the reference and other readers stay hidden until the reader accepts.",
+                    "The proposal, the reference and other readers stay hidden until the "
+                    "reader accepts.",
                     "quiet",
                     wrap=True,
                 ),

@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 class Table(QTreeWidget):
     def __init__(self, name: str, columns: Sequence[str]) -> None:
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True, alternatingRowColors=True)
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setAlternatingRowColors(True)
         self.setAccessibleName(name)
         self.setHeaderLabels(list(columns))
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

@@ -1,10 +1,10 @@
 """Under the image: tighter and looser, and the decisions."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QWidget
 
 from dermotrace.app.gui.canvas import Canvas
-from dermotrace.app.gui.widgets import label, row
+from dermotrace.app.gui.widgets import label, row, slider
 from dermotrace.core.bending import Offset
 from dermotrace.core.draft import Draft
 
@@ -13,7 +13,7 @@ KEY_STEP = 5
 
 
 class ActionBar(QWidget):
-    """The slider keeps its place until another edit, so sliding back restores the outline exactly."""
+    """The slider keeps its place until another edit, so sliding back restores the outline."""
 
     def __init__(self, canvas: Canvas, buttons: list[QWidget]) -> None:
         super().__init__()
@@ -21,10 +21,7 @@ class ActionBar(QWidget):
         self._offset: Offset | None = None
         self._result: Draft | None = None
         self._resting = 0
-        self.slider = QSlider(
-            Qt.Orientation.Horizontal, minimum=-STEPS, maximum=STEPS, singleStep=KEY_STEP
-        )
-        self.slider.setAccessibleName("Tighter or looser")
+        self.slider = slider("Tighter or looser", -STEPS, STEPS, KEY_STEP)
         self.slider.setToolTip("Move the whole outline in or out (− and +)")
         self.slider.setMinimumWidth(80)
         self.slider.setMaximumWidth(260)

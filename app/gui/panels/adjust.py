@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QSlider, QWidget
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from dermotrace.app.gui.display import Display
-from dermotrace.app.gui.widgets import button
+from dermotrace.app.gui.widgets import button, slider
 
 LOWEST = {"brightness": -100, "contrast": -100, "fill": 0}
 
@@ -17,15 +16,12 @@ class Adjust(QWidget):
         form = QFormLayout(self)
         self.sliders = {}
         for name, lowest in LOWEST.items():
-            self.sliders[name] = slider = QSlider(
-                Qt.Orientation.Horizontal, minimum=lowest, maximum=100, singleStep=5
-            )
-            slider.setMinimumWidth(160)
-            slider.setAccessibleName(name.title())
-            slider.valueChanged.connect(partial(display.set, name))
-            form.addRow(name.title(), slider)
+            self.sliders[name] = control = slider(name.title(), lowest, 100, 5)
+            control.setMinimumWidth(160)
+            control.valueChanged.connect(partial(display.set, name))
+            form.addRow(name.title(), control)
         form.addRow("", button("Reset", self._reset))
 
     def _reset(self) -> None:
-        for slider in self.sliders.values():
-            slider.setValue(0)
+        for control in self.sliders.values():
+            control.setValue(0)

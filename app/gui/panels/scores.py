@@ -69,9 +69,15 @@ class ScoreTable(QWidget):
                 cell.setText("" if facts.correction and not scores else _figure(scores, key))
         remark = facts.remark
         if hidden:
-            remark = "Blind reading: the proposal, the reference and all scores are hidden until you accept."
+            remark = (
+                "Blind reading: the proposal, the reference and all scores are hidden until "
+                "you accept."
+            )
         elif facts.correction and not remark:
-            remark = "With no reference, this is the size of your correction. It does not show that the model is right."
+            remark = (
+                "With no reference, this is the size of your correction. It does not show that "
+                "the model is right."
+            )
         self._table.setVisible(not hidden)
         self.remark.setText(remark)
         self.remark.setVisible(bool(remark))

@@ -59,9 +59,10 @@ class Tiles(QListView):
         self.viewport().update()
 
     def selected(self) -> list[str]:
-        ranges = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        ranges = (selection.at(index) for index in range(selection.count()))
         return [
-            self.queue.names[row] for part in ranges for row in range(part.top(), part.bottom() + 1)
+            name for part in ranges for name in self.queue.names[part.top() : part.bottom() + 1]
         ]
 
     def keyboardSearch(self, search: str) -> None:

@@ -32,7 +32,10 @@ class Welcome(QWidget):
         buttons = row(
             button("Open a folder…", choose, primary=True), button("Try the demo", demo), None
         )
-        words = "Open a folder of dermoscopy images, or drop one on this window. Nothing leaves this computer."
+        words = (
+            "Open a folder of dermoscopy images, or drop one on this window. Nothing leaves this "
+            "computer."
+        )
         page = column(label("Dermotrace", "title"), label(words, wrap=True), buttons, self.recent)
         page.setSpacing(18)
         middle = holder(page)

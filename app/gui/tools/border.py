@@ -14,7 +14,10 @@ from dermotrace.core.rings import Grip
 
 class Border(Tool):
     label = "Border"
-    hint = "Click where the border should be, drag the outline, or draw a new stretch. A loop adds; with Alt it cuts."
+    hint = (
+        "Click where the border should be, drag the outline, or draw a new stretch. A loop adds; "
+        "with Alt it cuts."
+    )
     size = 70.0
 
     _held_point: int | None = None
@@ -93,7 +96,7 @@ class Border(Tool):
         return draft.outline.distance(point) <= self.in_image(GRAB)
 
     def _has_become_a_stroke(self, gesture: Gesture) -> bool:
-        """A drag leads away from the outline. A stroke runs along it, or comes back to it elsewhere."""
+        """A drag leads away from the outline. A stroke runs along it, or returns elsewhere."""
         outline, here = gesture.draft.outline, gesture.points[-1]
         along = np.hypot(*np.subtract(outline.nearest(here), gesture.points[0]))
         sideways = along > self.in_image(4 * GRAB) and along > 2 * outline.distance(here)

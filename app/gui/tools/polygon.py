@@ -14,7 +14,10 @@ from dermotrace.core.outline import Outline, Point
 
 class Polygon(Tool):
     label = "Polygon"
-    hint = "Click corners, then Enter; start with Alt to cut out. Drag a corner or an edge. Right-click removes a corner."
+    hint = (
+        "Click corners, then Enter; start with Alt to cut out. Drag a corner or an edge. "
+        "Right-click removes a corner."
+    )
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)

@@ -1,0 +1,268 @@
+"""The same scenarios on Dermotrace's window and on labelme's, each in a process of its own.
+
+    python windows.py dermotrace|labelme SCENARIO FOLDER
+
+speed.py runs this. It prints milliseconds as JSON. labelme is driven through private names of
+its version 7.9, in its own environment, so only Qt is imported at the top.
+"""
+
+import json
+import math
+import os
+import statistics
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication
+
+LEFT, MIDDLE, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton, Qt.MouseButton.NoButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+def spin(until):
+    while not until():
+        QApplication.processEvents()
+        time.sleep(0.0005)
+
+
+def pause(seconds):
+    end = time.monotonic() + seconds
+    spin(lambda: time.monotonic() > end)
+
+
+def timed(action, *arguments):
+    """Up to the end of the painting that it causes."""
+    start = time.perf_counter()
+    action(*arguments)
+    QApplication.processEvents()
+    return 1000 * (time.perf_counter() - start)
+
+
+def since_launch():
+    return 1000 * (time.time() - float(os.environ["LAUNCHED"]))
+
+
+class Dermotrace:
+    def __init__(self, folder):
+        import dermotrace.app.cli  # noqa: F401 - a real launch pays for it too
+        from dermotrace.app.gui import launch, theme
+
+        theme.apply_theme(QApplication([]))
+        self.window = launch.start(folder)
+        self.window.showNormal()
+        self.window.resize(1600, 1000)
+        self.canvas, self.document = self.window.canvas, self.window.document
+        if folder:
+            self.await_picture()
+
+    def await_picture(self):
+        spin(lambda: self.document.sheet)
+        spin(lambda: self.document.shown is not None)
+
+    def open(self, folder):
+        self.window.folders.open(folder)
+        self.await_picture()
+
+    def next(self):
+        self.window.queue.step(1)
+        self.await_picture()
+
+    def rest(self):
+        pause(0.7)
+        spin(lambda: not self.window.workers.busy)
+
+    def handle(self):
+        return self.canvas.view.to_canvas(self.document.draft.outline.parts[0].exterior.coords[0])
+
+    def zoom(self, at):
+        turn = QPoint(), QPoint(0, 120), NONE, PLAIN, Qt.ScrollPhase.NoScrollPhase, False
+        QApplication.sendEvent(self.canvas, QWheelEvent(at, at, *turn))
+
+
+class Labelme:
+    def __init__(self, folder):
+        from labelme._app import MainWindow
+        from loguru import logger
+
+        logger.remove()
+        QApplication([]).setStyle("Fusion")
+        self.window = MainWindow(file_or_dir=folder and str(folder))
+        self.canvas = self.window._canvas_widgets.canvas
+        self.window.resize(1600, 1000)
+        self.window.show()
+        QApplication.processEvents()
+
+    def open(self, folder):
+        self.window._load_from_file_or_dir(file_or_dir=str(folder))
+
+    def next(self):
+        self.window._open_next_image()
+
+    def rest(self):
+        pause(0.7)
+        spin(lambda: all(f.done() for f in self.window._image_prefetcher._decoded.values()))
+
+    def handle(self):
+        return self.canvas.transform_image_point_to_widget(
+            QPointF(*self.canvas.shapes[0].points[0])
+        )
+
+    def zoom(self, at):
+        self.canvas.zoom_request.emit(120, at)
+
+
+def drag(peer, start, button):
+    """The median frame."""
+    anchor = QPointF(peer.canvas.mapToGlobal(start))
+
+    def send(kind, step, cause, held):
+        spot = anchor + QPointF(1.5 * step, 0.5 * step)
+        event = QMouseEvent(kind, peer.canvas.mapFromGlobal(spot), spot, cause, held, PLAIN)
+        QApplication.sendEvent(peer.canvas, event)
+
+    timed(send, QEvent.Type.MouseMove, 0, NONE, NONE)
+    timed(send, QEvent.Type.MouseButtonPress, 0, button, button)
+    frames = [timed(send, QEvent.Type.MouseMove, step, NONE, button) for step in range(1, 25)]
+    timed(send, QEvent.Type.MouseButtonRelease, 24, button, NONE)
+    return statistics.median(frames)
+
+
+def launch(kind, folder):
+    peer = kind(folder)
+    result = {"image": since_launch()}
+    if kind is Dermotrace:
+        spin(lambda: not peer.document.shown.is_empty)
+        result["outline"] = since_launch()
+    return result
+
+
+def open_folder(kind, folder):
+    peer = kind(None)
+    pause(0.5)
+    return {"open": timed(peer.open, folder)}
+
+
+def page(kind, folder):
+    peer, paced = kind(folder), []
+    for _ in range(5):
+        peer.rest()
+        paced.append(timed(peer.next))
+        assert kind is Labelme or not peer.document.shown.is_empty, "the outline was not there"
+    for _ in range(4):  # past what either has fetched ahead
+        timed(peer.next)
+    return {
+        "paced": statistics.median(paced),
+        "held": statistics.mean(timed(peer.next) for _ in range(9)),
+    }
+
+
+def interact(kind, folder):
+    if kind is Labelme:
+        width, height = json.loads(os.environ["SIZE"])
+        angles = (2 * math.pi * n / 200 for n in range(200))
+        points = [
+            [width * (0.5 + 0.25 * math.cos(a)), height * (0.5 + 0.25 * math.sin(a))]
+            for a in angles
+        ]
+        image = min(folder.glob("*.jpg"))
+        shapes = [{"label": "lesion", "points": points, "shape_type": "polygon"}]
+        image.with_suffix(".json").write_text(
+            json.dumps({"shapes": shapes, "imagePath": image.name, "imageData": None})
+        )
+    peer = kind(folder)
+    peer.rest()
+    result = {"drag": drag(peer, peer.handle(), LEFT)}
+    if kind is Dermotrace:
+        clicks = []
+        for offset in (30, -25, 45):
+            peer.rest()
+            at = peer.handle() + QPointF(offset, offset)
+            events = ((QEvent.Type.MouseButtonPress, LEFT), (QEvent.Type.MouseButtonRelease, NONE))
+            clicks.append(
+                sum(
+                    timed(
+                        QApplication.sendEvent,
+                        peer.canvas,
+                        QMouseEvent(e, at, at, LEFT, held, PLAIN),
+                    )
+                    for e, held in events
+                )
+            )
+        result["click"] = statistics.median(clicks)
+    peer.rest()
+    result["zoom"] = statistics.median(timed(peer.zoom, peer.handle()) for _ in range(8))
+    peer.rest()
+    return result | {"pan": drag(peer, peer.handle(), MIDDLE)}
+
+
+def stalls(kind, folder):
+    """The longest wait between two ticks of a 1 ms timer, during each kind of background work."""
+    from dermotrace.app.gui.dialogs.export import ExportDialog
+
+    peer, ticks = kind(folder), []
+    window, timer = peer.window, QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+
+    def during(start, wait):
+        ticks[:] = [time.perf_counter()]
+        start()
+        wait()
+        return 1000 * max(b - a for a, b in pairwise(ticks))
+
+    result = {"loading": during(lambda: None, peer.rest)}
+    result["inference"] = during(window.errands.outline_all, peer.rest)
+    for _ in range(20):
+        window.enter()
+        peer.await_picture()
+    dialog = ExportDialog(window, peer.document, print)
+    dialog.folder.setText(str(folder.with_name("exported")))
+    result["export"] = during(dialog.start.click, peer.rest)
+    window.learning.dialog.begin()
+    peer.rest()
+    tuner = window.learning.tuner
+    result["finetune"] = during(
+        window.learning.dialog.start.click,
+        lambda: spin(lambda: len(tuner.losses) > 20 or not tuner.process),
+    )
+    return result
+
+
+def memory(kind, folder):
+    """Resident megabytes, early and late."""
+    peer, sizes = kind(folder), {}
+    peer.rest()
+    for count in range(1, len(peer.window.queue.names)):
+        peer.next()
+        sizes[count] = (
+            int(Path("/proc/self/statm").read_text().split()[1])
+            * os.sysconf("SC_PAGE_SIZE")
+            / 2**20
+        )
+    return {"early": sizes[len(sizes) // 5], "late": sizes[len(sizes)]}
+
+
+def review(kind, folder):
+    peer = kind(folder)
+    window = peer.window
+    peer.rest()
+
+    def show_figures():
+        window.show_view("study_view")
+        spin(lambda: window.figures.sections)
+
+    result = {"figures": timed(show_figures)}
+    window.show_view("image_view")
+    window.queue.arrangement = type(window.queue.arrangement)(sort="Lowest Dice first")
+    result["sort"] = timed(window.queue.rearrange)
+    return result | {"filter": timed(window.images.filter.setCurrentText, "Accepted")}
+
+
+if __name__ == "__main__":
+    name, scenario, folder = sys.argv[1:]
+    print(json.dumps(globals()[scenario](globals()[name.title()], Path(folder))), flush=True)
+    os._exit(0)
