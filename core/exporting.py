@@ -1,7 +1,7 @@
 """Writing a study's outlines in one of the formats, with a manifest."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -14,8 +14,8 @@ from dermotrace.core.measurements import measure
 from dermotrace.core.outline import Outline
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.records import Proposed
+from dermotrace.core.reference import MaskFolder, chosen_reference
 from dermotrace.core.selection import Chosen
-from dermotrace.core.settings import about_folder
 from dermotrace.core.study import Study
 from dermotrace.core.tables import write_csv
 
@@ -77,12 +77,13 @@ def export(
 def _check_free(
     study: Study, folder: Path, planned: set[str], earlier: set[str], replace: bool
 ) -> None:
-    kind, place = about_folder(study.folder).get("reference") or ("", "")
     own = {study.folder / name for name in (*study.names, *study.listing.masks)}
+    with suppress(UserError):
+        if isinstance(reference := chosen_reference(study), MaskFolder):
+            own |= set(reference.pairing.masks.values())
     present = sorted(file for file in planned | earlier if (folder / file).exists())
     for file in present:
-        is_reference = kind == "folder" and (folder / file).is_relative_to(place)
-        if file not in earlier or folder / file in own or is_reference:
+        if file not in earlier or folder / file in own:
             raise UserError(
                 f"{folder / file} is in the way, and may be an image or a reference mask. "
                 "Nothing was written. Export to another folder."

@@ -63,7 +63,14 @@ class Journal:
         about, records, self._last_row = self.store.read(self._last_row)
         self.reader = about.get("reader", self.reader)
         with self._memory:
-            return sum(map(self._absorb, records)) > 0
+            changed = set()
+            for record in (*records, *self._pending):
+                if self._absorb(record):
+                    changed.add(record.image)
+                elif record.image in changed and record.image:
+                    # Another window wrote earlier, so this one's record is still the later.
+                    self.works[record.image].move_to_end(record)
+            return bool(changed)
 
     def adopt_unsaved(self) -> None:
         """Take on what an earlier failed save left in the user's own folder."""

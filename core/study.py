@@ -202,7 +202,8 @@ class Study:
     def record(self, identity: Identity, record: Record, blobs: Iterable[bytes] = ()) -> Work:
         """Add to this reader's work on an image. It is on disk after the next `save`."""
         with self._lock:
-            self.recognise(identity)
+            with suppress(UserError):  # a store that is out of reach must not cost the record
+                self.recognise(identity)
             work = self.work(identity.name)
             journal = self._journal_for(identity.name)
             if work and not self._can_write(work.journal):

@@ -32,6 +32,10 @@ class Work:
     def absorb(self, record: Record) -> None:
         self.records.setdefault(type(record), []).append(record)
 
+    def move_to_end(self, record: Record) -> None:
+        others = [other for other in self.records[type(record)] if other.uid != record.uid]
+        self.records[type(record)] = [*others, record]
+
     def all(self, kind: type[Kind]) -> list[Kind]:
         """Oldest first."""
         return self.records.get(kind, [])  # type: ignore[return-value]

@@ -20,6 +20,7 @@ FORMAT = 1
 class Card:
     """`size` is the input's (height, width), and `threshold` the logit at the lesion's border.
 
+    `margin` then moves that border out, or in, by a share of the lesion's radius.
     `flips` averages over mirrored views, and `zoom` looks again, closer, at a small lesion.
     """
 
@@ -27,6 +28,7 @@ class Card:
     options: dict[str, Any]
     size: tuple[int, int]
     threshold: float = 0.0
+    margin: float = 0.0
     flips: bool = False
     zoom: bool = False
     created: str = ""
@@ -38,8 +40,8 @@ class Card:
     def __post_init__(self) -> None:
         if len(self.size) != 2 or not all(32 <= side <= 2048 for side in self.size):
             raise ValueError("the input size must be two numbers from 32 to 2048")
-        if not -50 < self.threshold < 50:
-            raise ValueError("the threshold is out of range")
+        if not (-50 < self.threshold < 50 and -1 < self.margin < 1):
+            raise ValueError("the threshold or the margin is out of range")
         object.__setattr__(self, "size", tuple(self.size))
 
     def to_metadata(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from dermotrace.core.proposal import Proposal
 from dermotrace.models import library, ranks
 from dermotrace.models.card import model_hash
 from dermotrace.models.devices import choose_device
+from dermotrace.models.margins import with_margin
 from dermotrace.models.model import Model
 from dermotrace.models.runtime import Runtime
 from dermotrace.models.views import WORKING_SIDE, Logits, logit_map, working_copy
@@ -53,6 +54,8 @@ class Segmenter:
             )
         small = working_copy(pixels, max(WORKING_SIDE, *self.card.size))
         logits = logit_map(self.run, small, self.card) - self.card.threshold
+        stretch = small.shape[1] / logits.shape[1] * logits.shape[0] / small.shape[0]
+        logits = with_margin(logits, self.card.margin, stretch)
         # Rounded as the cache stores them, so that a cached proposal is the same proposal.
         logits = logits.astype(np.float16).astype(np.float32)
         return Proposal(logits, size or (pixels.shape[1], pixels.shape[0]), self.hash, small)

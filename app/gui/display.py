@@ -18,7 +18,7 @@ class Look:
     zoom_to_lesion: bool = False
     reference: bool = True
     proposal: bool = False
-    readers: bool = False
+    readers: bool = True
     unsure: bool = False
     disagreement: bool = False
     diameters: bool = False

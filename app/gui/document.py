@@ -66,13 +66,15 @@ class Document(QObject):
         self.done: list[Command] = []
         self.undone: list[Command] = []
         self._since = time.monotonic()
+        self._glimpsed: set[str] = set()
+        self.changed.connect(self._note_glimpse)
         self.sheets.loaded.connect(self._sheet_loaded)
         self.sheets.outlined.connect(self._sheet_outlined)
 
     def open(self, study: Study | None, reference: Reference | None, blind: bool = False) -> None:
         self.study, self.reference, self.reads_blind = study, reference, blind
         self.name, self.sheet, self.reviewing = "", None, ""
-        self.done, self.undone = [], []
+        self.done, self.undone, self._glimpsed = [], [], set()
         self.sheets.reset(study)
         self.opened.emit()
 
@@ -231,7 +233,7 @@ class Document(QObject):
                 tool=tool,
                 state=change.after.state,
                 draft="",
-                saw_proposal=not hidden and change.proposal is not None,
+                saw_proposal=name in self._glimpsed or (not hidden and change.proposal is not None),
                 saw_reference=bool(sheet and (sheet.saw_reference or sheet.theirs)),
                 blind=hidden,
                 gesture=fresh
@@ -270,6 +272,11 @@ class Document(QObject):
                 )
         self.moved.emit()
         self.changed.emit()
+
+    def _note_glimpse(self) -> None:
+        """Turning blind reading on does not make the reader forget a proposal."""
+        if self.proposal:
+            self._glimpsed.add(self.name)
 
     def _sheet_loaded(self, sheet: Sheet) -> None:
         if sheet.name == self.name:

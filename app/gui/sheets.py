@@ -121,7 +121,12 @@ class Sheets(QObject):
         if reading is not self._reading:
             return
         reading.discard(sheet.name)
+        if self.get(sheet.name):  # it was read twice, and the first may have been edited since
+            return
         self._sheets[sheet.name] = sheet
+        if not sheet.error and not self.get(sheet.name):
+            self.want(self._wanted)
+            return
         for name in [name for name in self._sheets if name not in self._wanted][:-KEPT]:
             del self._sheets[name]
         self.loaded.emit(sheet)

@@ -22,9 +22,13 @@ def jaccards(run: Run, card: Card, samples: Sequence[Sample]) -> np.ndarray:
     return np.array(rows)
 
 
-def jaccard_curve(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def jaccard_curve(
+    logits: np.ndarray, truth: np.ndarray, levels: np.ndarray = THRESHOLDS
+) -> np.ndarray:
+    """Jaccard of what is above each level."""
+
     def above(values: np.ndarray) -> np.ndarray:
-        return values.size - np.searchsorted(np.sort(values), THRESHOLDS, "right")
+        return values.size - np.searchsorted(np.sort(values), levels, "right")
 
     union = truth.sum() + above(logits[~truth])
     return np.where(union, above(logits[truth]) / np.maximum(union, 1), 1)

@@ -15,7 +15,7 @@ from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.loop import Loop
 from dermotrace.models.training.recipe import load_recipe
 from dermotrace.models.training.samples import Sample
-from dermotrace.models.training.validation import best_threshold
+from dermotrace.models.tuning.calibration import calibrated, without_margin
 from dermotrace.models.tuning.check import check, proposed_mask
 from dermotrace.models.tuning.lessons import Outlined, gather
 from dermotrace.models.tuning.mistakes import find_mistakes
@@ -24,7 +24,8 @@ from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
 Watch = Callable[[Status], None]
 SECONDS = (40, 400), (75, 170)
 """Training time by the number of outlines. A slow computer takes fewer steps, not more time."""
-THRESHOLD_SAMPLES = 80
+GPU_EPOCHS = 120
+RATE_SHARES = {"msfnet": 1.0, "dinov2": 0.5, "ddn": 0.25}
 KEPT = " The current model was kept."
 
 
@@ -86,28 +87,24 @@ def _finetune(request: Request, outlined: list[Outlined], watch: Watch) -> Outco
 
 
 def adapt(base: Segmenter, samples: Sequence[Sample], seconds: float, watch: Watch) -> Model:
-    """A copy of the base model, with its threshold and then its weights fitted to the samples."""
+    """A copy of the base model, fitted to the samples.
+
+    The threshold and the margin take up what they can first, so the weights need move only a
+    little. That is what keeps the model from forgetting.
+    """
     device, recipe = torch.device(base.device), load_recipe("finetune")
-    model, few = base.model.copy(), samples[:: 1 + len(samples) // THRESHOLD_SAMPLES]
-    # The threshold takes up the reader's margin first, which leaves less for the weights to move.
-    threshold = best_threshold(base.run, base.card, few)[0]
-    share = {"msfnet": 1.0, "dinov2": 0.5, "ddn": 0.25}[model.card.arch]
-    recipe = replace(recipe, size=model.card.size, rate=share * recipe.rate)
+    model = Model(base.model.copy().network, card := calibrated(base.run, base.card, samples))
+    recipe = replace(recipe, size=card.size, rate=RATE_SHARES[card.arch] * recipe.rate)
+    if device.type != "cpu":
+        recipe = replace(recipe, epochs=GPU_EPOCHS)
+    targets = [without_margin(sample, card.margin) for sample in samples]
     torch.manual_seed(0)
-    for step in Loop(model.network, samples, recipe, device, seconds=seconds, threshold=threshold):
-        watch(
-            Status(
-                "Learning from your outlines",
-                0.12 + 0.83 * step.progress,
-                step.seconds_left + 5,
-                step.loss,
-            )
-        )
+    loop = Loop(model.network, targets, recipe, device, seconds=seconds, threshold=card.threshold)
+    for step in loop:
+        share = 0.12 + 0.83 * step.progress
+        watch(Status("Learning from your outlines", share, step.seconds_left + 8, step.loss))
     model.network.cpu().eval()
-    model.card = replace(
-        model.card, threshold=best_threshold(Segmenter(model, device).run, model.card, few)[0]
-    )
-    return model
+    return Model(model.network, calibrated(Segmenter(model, device).run, card, samples))
 
 
 def _check_candidate(request: Request, outlined: list[Outlined], watch: Watch) -> Outcome:

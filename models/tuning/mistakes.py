@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from dermotrace.core.picture import Mask, Pixels
+from dermotrace.models.margins import depth
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.views import resized
 
@@ -54,23 +55,16 @@ def _jaccard(a: Mask, b: Mask) -> float:
     return float((a & b).sum() / max((a | b).sum(), 1))
 
 
-def _depth(mask: Mask) -> np.ndarray:
-    inward, outward = (
-        cv2.distanceTransform(m.astype(np.uint8), cv2.DIST_L2, 5) for m in (mask, ~mask)
-    )
-    return np.minimum(inward, 1e3) - np.minimum(outward, 1e3)
-
-
 def _grown(mask: Mask, ratio: float) -> Mask:
     """With an even margin that multiplies its area by `ratio`."""
-    depth = _depth(mask)
-    return np.asarray(depth >= np.quantile(depth, max(1 - ratio * mask.mean(), 0)))
+    inside = depth(mask)
+    return np.asarray(inside >= np.quantile(inside, max(1 - ratio * mask.mean(), 0)))
 
 
 def _contrast(lab: np.ndarray, mask: Mask) -> float:
     """How far the colour just inside the border is from that just outside, against their spread."""
-    depth, band = _depth(mask), max(0.5 * np.sqrt(mask.sum() / np.pi), 2)
-    inside, outside = lab[mask & (depth <= band)], lab[~mask & (depth >= -band)]
+    deep, band = depth(mask), max(0.5 * np.sqrt(mask.sum() / np.pi), 2)
+    inside, outside = lab[mask & (deep <= band)], lab[~mask & (deep >= -band)]
     if not len(inside) or not len(outside):
         return 0.0
     gap = np.linalg.norm(np.median(inside, axis=0) - np.median(outside, axis=0))

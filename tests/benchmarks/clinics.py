@@ -28,6 +28,7 @@ from dermotrace.core.study import Study
 from dermotrace.models import Segmenter
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.training.validation import best_threshold
+from dermotrace.models.tuning.calibration import calibrated
 
 ACCEPTED = 40
 MARGINS = {"wider": 0.25, "tighter": -0.2}
@@ -116,11 +117,12 @@ def run(scenario, split, scratch):
         figures["change on plain images"] = jaccard(tuned, plain[ACCEPTED:]) - jaccard(
             base, plain[ACCEPTED:]
         )
-        threshold = best_threshold(base.run, base.card, [Sample("", pack(*pair)) for pair in own])[
-            0
-        ]
+        samples = [Sample("", pack(*pair)) for pair in own]
+        threshold = best_threshold(base.run, base.card, samples)[0]
         base.card = replace(base.card, threshold=threshold)
         figures["by the threshold alone"] = (jaccard(base, others) - before) / (1 - before)
+        base.card = calibrated(base.run, base.model.card, samples)
+        figures["by threshold and margin"] = (jaccard(base, others) - before) / (1 - before)
     return result | {name: round(value, 3) for name, value in figures.items()}
 
 

@@ -111,8 +111,10 @@ def test_two_windows_of_one_reader_lose_nothing(images):
     one, two = Study(images, "Ann"), Study(images, "Ann")
     for number, study in enumerate((one, two, one, two)):
         put(study, FIRST, disc(radius=10 + number))
-    study = Study(images, "Ann")
-    assert (len(study.work(FIRST).all(Revision)), outline_of(study, FIRST)) == (4, disc(radius=13))
+    for study in (one, two, Study(images, "Ann")):
+        study.refresh()
+        assert len(study.work(FIRST).all(Revision)) == 4
+        assert outline_of(study, FIRST) == disc(radius=13)
 
 
 @pytest.mark.parametrize("recover", [retry_unsaved, lambda: None])
