@@ -25,7 +25,7 @@ def drawn(
     if side:
         picture.thumbnail((side, side))
     canvas = np.array(picture)
-    width = max(round(max(picture.size) / 500), 1)
+    width = max(round(max(picture.size) / 450), 2)
     for outline, colour in outlines:
         scale = np.divide(picture.size, outline.size)
         rings = [
@@ -33,7 +33,7 @@ def drawn(
             for ring in shapely.get_parts(outline.border)
         ]
         for shade, thickness in (
-            ((20, 20, 20), 2 * width + 1),
+            ((20, 20, 20), width * 3 // 2),
             (tuple(bytes.fromhex(colour[1:])), width),
         ):
             cv2.polylines(canvas, rings, True, shade, thickness, cv2.LINE_AA, SUBPIXEL)

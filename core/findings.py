@@ -53,6 +53,10 @@ def findings(
     return [section for section in sections if section.rows or section.notes]
 
 
+def not_outlined(rows: Sequence[ImageFigures]) -> int:
+    return sum(not (row.model or row.problem or row.state == State.EXCLUDED) for row in rows)
+
+
 def _progress(rows: Sequence[ImageFigures], reader: str) -> Section:
     counts = Counter(row.state for row in rows)
     columns = ["Images", *(state.title() for state in State)]
@@ -63,6 +67,10 @@ def _progress(rows: Sequence[ImageFigures], reader: str) -> Section:
         section.notes.append(
             "Excluded, and in none of the figures below: "
             f"{counted(counts[State.EXCLUDED], 'image')}."
+        )
+    if waiting := not_outlined(rows):
+        section.notes.append(
+            f"Not in the model's figures, as not outlined yet: {counted(waiting, 'image')}."
         )
     if problems := [row.problem for row in rows if row.problem]:
         section.notes += [f"Could not be scored: {counted(len(problems), 'image')}.", *problems[:5]]

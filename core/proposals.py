@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from dermotrace.core.picture import Pixels
 from dermotrace.core.proposal import Proposal
 from dermotrace.core.records import Proposed, State
 from dermotrace.core.study import Study
@@ -17,10 +16,13 @@ class Proposer(Protocol):
     def propose_file(self, path: Path) -> Proposal: ...
 
 
-def cached(study: Study, name: str, model: str, pixels: Pixels | None = None) -> Proposal | None:
-    if not model or (logits := study.cache.get_array(_key(study, name, model))) is None:
+def cached(study: Study, name: str, model: str) -> Proposal | None:
+    key = _key(study, name, model)
+    if not model or (logits := study.cache.get_array(key)) is None:
         return None
-    return Proposal(logits.astype(np.float32), study.header(name).size, model, pixels)
+    proposal = Proposal(logits.astype(np.float32), study.header(name).size, model)
+    study.index.remember("confidence", key, lambda: proposal.confidence)  # the index may lag
+    return proposal
 
 
 def keep(study: Study, name: str, proposal: Proposal) -> None:

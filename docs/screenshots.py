@@ -47,7 +47,8 @@ def main() -> None:
     hands.settle()
     hands.key("Z")
     for _ in range(3):
-        hands.key("-")
+        hands.key("+")
+    hands.canvas.tool.pointer = None
     shots = [ImageQt.fromqpixmap(hands.canvas.grab())]
     correct(hands, 2)
     shots.append(ImageQt.fromqpixmap(hands.canvas.grab()))

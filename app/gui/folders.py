@@ -34,11 +34,11 @@ class Folders(QObject):
     refreshed = Signal()
     """The files, the readers, the rules or the reference may be others now."""
 
-    def __init__(self, window: QWidget, queue: Queue, banners: Banners) -> None:
+    def __init__(self, window: QWidget, queue: Queue, banners: Banners, reader: str | None) -> None:
         super().__init__(window)
         self._window, self._banners = window, banners
         self.queue, self.document = queue, queue.document
-        self.reader: str = read_settings().get("reader") or default_reader()
+        self.reader: str = reader or read_settings().get("reader") or default_reader()
         self._lane, self._upkeep = (self.document.workers.lane() for _ in range(2))
         self._poll = QTimer(self, singleShot=True)
         self._poll.timeout.connect(self.refresh)
@@ -60,6 +60,8 @@ class Folders(QObject):
 
         def work() -> tuple[Study, Reference | None, str]:
             self.document.saver.save_now()
+            if leaving := self.document.study:
+                leaving.index.flush()
             study = Study(path.parent if path.is_file() else path, self.reader)
             if not study.names:
                 raise UserError(

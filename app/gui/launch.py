@@ -18,9 +18,8 @@ SWITCH_SECONDS = 0.0005
 def start(folder: Path | None, reader: str | None = None, reference: Path | None = None) -> Window:
     """A shown window, on its way to the folder's first picture."""
     sys.setswitchinterval(SWITCH_SECONDS)
-    window = Window()
+    window = Window(reader)
     sys.excepthook = lambda _kind, error, _traceback: window.notices.unexpected(error)
-    window.folders.reader = reader or window.folders.reader
     dressing = QTimer(window, singleShot=True)
     dressing.timeout.connect(window.finish_dressing)
     dressing.start(600 if folder else 0)

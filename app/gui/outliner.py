@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,9 @@ from dermotrace.models.card import model_hash
 
 if TYPE_CHECKING:
     from dermotrace.models import Segmenter
+
+PAINT_SECONDS = 0.04
+"""Long enough for the first picture to be painted before the import competes with it."""
 
 
 class Outliner(QObject):
@@ -67,7 +71,9 @@ class Outliner(QObject):
             self.changed.emit()
 
     def _load(self, path: Path) -> None:
-        _import_torch_gently()
+        if "torch" not in sys.modules:
+            time.sleep(PAINT_SECONDS)
+            _import_torch_gently()
         from dermotrace.models import Segmenter
 
         segmenter = Segmenter.load(path)
@@ -80,8 +86,6 @@ def _import_torch_gently() -> None:
 
     ctypes lets go of the GIL around a call, so its libraries are opened that way first.
     """
-    if "torch" in sys.modules:
-        return
     gc.disable()
     try:
         if sys.platform == "linux" and (spec := find_spec("torch")) and spec.origin:

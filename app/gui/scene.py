@@ -11,7 +11,7 @@ from dermotrace.core import drawing
 from dermotrace.core.draft import Draft
 from dermotrace.core.records import State
 
-UNSURE, DISAGREEMENT = "#E69F00", "#CC79A7"
+UNSURE, DISAGREEMENT = "#8F7BFF", "#CC79A7"
 
 
 def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) -> None:

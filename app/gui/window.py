@@ -40,14 +40,14 @@ from dermotrace.core.settings import change_settings, read_settings
 
 
 class Window(QMainWindow):
-    def __init__(self) -> None:
+    def __init__(self, reader: str | None = None) -> None:
         super().__init__()
         self.view = "image_view"
         self.workers = Workers(self)
         self.document = document = Document(self.workers)
         self.queue, self.readout, self.display = Queue(document), Readout(document), Display(self)
         self.banners, self.status = Banners(), StatusLine(document)
-        self.folders = Folders(self, self.queue, self.banners)
+        self.folders = Folders(self, self.queue, self.banners, reader)
         self.errands = Errands(self, self.folders, self.banners)
         self.learning = Learning(self, self.status, self.folders, self.banners)
         self.notices = Notices(self.queue, self.banners, self.errands.export)
@@ -69,6 +69,7 @@ class Window(QMainWindow):
         self.folders.refreshed.connect(self.side.list_references)
         self.side.reference_chosen.connect(self.folders.use_reference)
         self.canvas.stepped.connect(self.queue.step)
+        self.images.tiles.clicked.connect(self._leave_overview)
         self.sheet.chosen.connect(self._open_image)
         self.figures.chosen.connect(self._open_image)
         self.setAcceptDrops(True)
@@ -197,6 +198,10 @@ class Window(QMainWindow):
         restorers = self.restoreGeometry, self.splitter.restoreState, self.image_page.restoreState
         for restore, state in zip(restorers, read_settings().get("layout", ()), strict=False):
             restore(QByteArray.fromBase64(state.encode()))
+
+    def _leave_overview(self) -> None:
+        if self.view != "image_view":
+            self.show_view("image_view")
 
     def _open_image(self, name: str) -> None:
         self.queue.go_to(name)

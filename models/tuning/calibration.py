@@ -43,7 +43,7 @@ def calibrated(run: Run, card: Card, samples: Sequence[Sample]) -> Card:
 
 
 def without_margin(sample: Sample, margin: float) -> Sample:
-    """The sample with the mask that the network should give, for the margin to make the reader's."""
+    """The sample with the mask that the network must give for the margin to do the rest."""
     image, mask = sample.load()
     inset = margin / (1 + margin) * np.sqrt(np.count_nonzero(mask > 127) / np.pi)
     target = np.clip(depth(mask > 127) - inset + 0.5, 0, 1) * 255

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dermotrace.core import drawing
+from dermotrace.core import drawing, raster
 from dermotrace.core.metrics import compare
 from dermotrace.core.outline import Outline
 from dermotrace.core.picture import Mask
@@ -12,6 +12,7 @@ from dermotrace.core.words import counted
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.outcome import Example, Outcome
+from dermotrace.models.views import resized
 
 DICE_CAP = 0.95
 """An outline accepted unchanged gives its model a Dice of 1, which no successor could match."""
@@ -53,9 +54,25 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
 
 def _example(sample: Sample, masks: list[Mask], dice: np.ndarray) -> Example:
     image, truth = sample.load()
+    box = _close_up(np.any([truth > 127, *masks], axis=0))
+    size = 420, 420 * image[box].shape[0] // image[box].shape[1]
+    image, truth = resized(image[box], *size[::-1]), truth[box]
     own = Outline.from_mask(truth > 127), drawing.OUTLINE
     before, after = (
-        drawing.jpeg(drawing.drawn(image, [own, (Outline.from_mask(m), drawing.PROPOSAL)]))
+        drawing.jpeg(drawing.drawn(image, [own, (Outline.from_mask(m[box]), drawing.PROPOSAL)]))
         for m in masks
     )
     return Example(sample.name, (float(dice[0]), float(dice[1])), (before, after))
+
+
+def _close_up(lesion: Mask) -> tuple[slice, ...]:
+    """A part of the frame, of the same shape, that holds the lesion with some skin around it."""
+    sides = list(zip(raster.bounds(lesion), lesion.shape, strict=True))
+    share = np.clip(1.3 * max((side.stop - side.start) / n for side, n in sides) or 1, 0.3, 1)
+    starts = (
+        int(np.clip((s.start + s.stop - share * n) / 2, 0, (1 - share) * n)) for s, n in sides
+    )
+    return tuple(
+        slice(start, start + max(int(share * n), 1))
+        for start, (_, n) in zip(starts, sides, strict=True)
+    )

@@ -177,6 +177,7 @@ def interact(kind, folder):
     peer.rest()
     result = {"drag": drag(peer, peer.handle(), LEFT)}
     if kind is Dermotrace:
+        assert peer.document.done, "the drag changed nothing"
         clicks = []
         for offset in (30, -25, 45):
             peer.rest()

@@ -7,9 +7,7 @@ from dermotrace.app.gui.panels.chart_view import ChartView
 from dermotrace.app.gui.queue import Queue
 from dermotrace.app.gui.widgets import button, column, holder, label, row
 from dermotrace.core.figures import ImageFigures
-from dermotrace.core.findings import Section, findings
-from dermotrace.core.records import State
-from dermotrace.core.words import counted
+from dermotrace.core.findings import Section, findings, not_outlined
 from dermotrace.models import library
 
 
@@ -42,25 +40,15 @@ class StudyView(QScrollArea):
                     "quiet",
                 )
             )
-        elif waiting := sum(
-            not r.model and not r.problem and r.state != State.EXCLUDED for r in rows
-        ):
-            words = (
-                f"Not outlined yet, and so not in the model's figures: {counted(waiting, 'image')}."
-            )
-            page.addLayout(
-                row(
-                    label(words, "quiet"),
-                    button("Outline all", lambda: self.refresh(outline=True)),
-                    None,
-                )
-            )
+        elif not_outlined(rows):
+            outline = button("Outline the remaining images", lambda: self.refresh(outline=True))
+            page.addLayout(row(outline, None))
         for section in self.sections:
             page.addWidget(label(section.title, "lead", wrap=True))
             page.addLayout(row(_table(section), None))
             for note in section.notes:
                 page.addWidget(label(note, "quiet", wrap=True))
-            views = [ChartView(chart, 0.95) for chart in section.charts]
+            views = [ChartView(chart, 0.9) for chart in section.charts]
             for first in range(0, len(views), 2):
                 page.addLayout(row(*views[first : first + 2], None))
             for view in views:

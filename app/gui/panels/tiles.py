@@ -25,7 +25,12 @@ from dermotrace.core.proposal import NEEDS_A_LOOK
 from dermotrace.core.records import State
 
 Index = QModelIndex | QPersistentModelIndex
-ROW, CELL = QSize(150, 58), QSize(208, 200)
+VERDICT_SYMBOLS = {
+    "To review": State.NEW,
+    "Approved": State.ACCEPTED,
+    "Not approved": State.FLAGGED,
+}
+ROW, CELL = QSize(150, 58), QSize(200, 200)
 
 
 class Tiles(QListView):
@@ -86,7 +91,7 @@ class TilePainter(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         text = 2 * option.fontMetrics.height()
         return (
-            QSize(CELL.width(), 166 + text)
+            QSize(CELL.width(), 157 + text)
             if self.tiles.grid
             else QSize(ROW.width(), max(ROW.height(), text + 12))
         )
@@ -108,7 +113,7 @@ class TilePainter(QStyledItemDelegate):
                 palette.highlight(),
             )
         if tiles.grid:
-            frame, text = QRect(box.topLeft(), QSize(box.width(), 150)), box.adjusted(0, 154, 0, 0)
+            frame, text = QRect(box.topLeft(), QSize(box.width(), 141)), box.adjusted(0, 145, 0, 0)
         else:
             frame, text = QRect(box.topLeft(), QSize(64, box.height())), box.adjusted(72, 0, 0, 0)
         picture = tiles.thumbnails.picture(name) if tiles.ready else None
@@ -119,6 +124,7 @@ class TilePainter(QStyledItemDelegate):
             if picture is not None and picture.isNull()
             else self._remark(name, state)
         )
+        state = VERDICT_SYMBOLS.get(words, state)
         top = text.center().y() - metrics.height()
         first, second = (
             QRect(text.left(), top + n * (metrics.height() + 1), text.width(), metrics.height())

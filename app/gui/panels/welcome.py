@@ -33,8 +33,8 @@ class Welcome(QWidget):
             button("Open a folder…", choose, primary=True), button("Try the demo", demo), None
         )
         words = (
-            "Open a folder of dermoscopy images, or drop one on this window. Nothing leaves this "
-            "computer."
+            "Open a folder of dermoscopy images, or drop one on this window.\n"
+            "Nothing leaves this computer."
         )
         page = column(label("Dermotrace", "title"), label(words, wrap=True), buttons, self.recent)
         page.setSpacing(18)

@@ -154,3 +154,10 @@ def test_the_bundled_model_outlines_real_full_size_images(run, real_data, tmp_pa
     result = json.loads(run("score", tmp_path, real_data / "full-size" / "masks", "--json")[1])
     assert result["count"] == 17
     assert result["mean"]["dice"] >= 0.82
+
+
+def test_the_report_covers_every_image_even_if_the_index_is_lost(run, images, tmp_path):
+    for _ in range(2):
+        run("report", images, "-o", tmp_path / "r.html")
+        assert [bool(row["model_dice"]) for row in read_csv(tmp_path / "r.csv")] == [True] * 4
+        (images / "dermotrace-review" / "index.sqlite").unlink()
