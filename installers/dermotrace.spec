@@ -9,9 +9,10 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 
 PARTS = ("dermotrace.core", "dermotrace.models", "dermotrace.app", "dermotrace.resources")
 ICON = os.environ["DERMOTRACE_ICON"]
+PORTABLE = "python ssl crypto sqlite3 ffi bz2 lzma uuid xcb- xkbcommon"
 UNUSED = re.compile(
-    r"torch/(include|test|bin/(?!torch_shm_manager)|share)|torch/lib/lib.*test|"
-    r"PySide6/.*(Qml|Quick|Pdf|VirtualKeyboard|translations|egldeviceintegrations)|"
+    r"^libcudart|torch/(include|test|bin/(?!torch_shm_manager)|share)|torch/lib/lib.*test|"
+    r"PySide6/.*(Qml|Quick|Pdf|VirtualKeyboard|translations|egldeviceintegrations|qgtk3)|"
     r"transformers/models/(?!(__init__|auto|dinov2|resnet|encoder_decoder)\b)"
 )
 
@@ -25,12 +26,15 @@ analysis = Analysis(
         "jpeg_ls",
     ],
     datas=[
-        *(file for package in (*PARTS, "highdicom") for file in collect_data_files(package)),
+        *(file for package in (*PARTS, "highdicom", "kernels") for file in collect_data_files(package)),
         *copy_metadata("dermotrace"),
     ],
     # readline is under the GPL.
     excludes=["tkinter", "readline", "matplotlib", "IPython", "pytest", "PySide6.QtQml", "PySide6.QtQuick"],
 )
+if sys.platform == "linux":
+    # The desktop's own libraries (fonts, GTK, graphics) must be the user's, not the builder's.
+    analysis.exclude_system_libraries([f"lib{name}*" for name in PORTABLE.split()])
 binaries, datas = (
     [entry for entry in table if not UNUSED.search(entry[0].replace("\\", "/") + " " + entry[1].replace("\\", "/"))]
     for table in (analysis.binaries, analysis.datas)
