@@ -49,7 +49,8 @@ def scan_masks(folder: Path) -> list[str]:
     """The masks in a folder that the user says holds masks, whatever they are called."""
     listing = Listing()
     _sort_out(folder, _walk(folder, listing)[0], listing)
-    named = {base_name(name).casefold() for name in listing.masks}
+    mixed = not MASK_FOLDER.match(folder.name)
+    named = {base_name(name).casefold() for name in listing.masks if mixed}
 
     def is_image(name: str) -> bool:
         among_images = any(map(IMAGE_FOLDER.match, name.split("/")[:-1]))

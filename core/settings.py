@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,8 @@ def about_folder(folder: Path) -> dict[str, Any]:
 
 
 def remember_folder(folder: Path, **facts: Any) -> None:
-    with _lock:
+    """A full disk must not keep a folder from opening, so this may come to nothing."""
+    with _lock, suppress(OSError):
         folders = remembered_folders()
         folders[str(folder)] = folders.pop(str(folder), {}) | facts
         change_settings(folders=folders)

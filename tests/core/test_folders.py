@@ -8,7 +8,7 @@ from dermotrace.core.pairing import Pairing, output_stems
 from dermotrace.core.reference import MaskFolder
 from dermotrace.core.study import Study
 
-from making import FIRST, disc, save, save_dicom
+from making import FIRST, disc, posix_only, save, save_dicom
 
 
 def touch(folder, *names):
@@ -23,6 +23,7 @@ def pairs(folder):
     return {name: (mask := pairing.mask_for(name)) and mask.name for name in listing.images}
 
 
+@posix_only
 def test_a_folder_lists_its_images_in_natural_order_and_nothing_else(tmp_path):
     wanted = ["arm_lesion.jpg", "b/é t.v1.2.PNG", "img2.JPG", "img10.jpg", "痣.heic"]
     touch(

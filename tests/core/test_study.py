@@ -15,7 +15,7 @@ from dermotrace.core.journal import NotSaved, retry_unsaved
 from dermotrace.core.records import Revision, State
 from dermotrace.core.study import Study
 
-from making import FIRST, SECOND, THIRD, disc, outline_of, put
+from making import FIRST, SECOND, THIRD, disc, outline_of, posix_only, put
 
 
 @pytest.fixture
@@ -76,6 +76,7 @@ def test_a_parent_and_a_child_folder_see_each_others_work(clinic, images):
     ]
 
 
+@posix_only
 def test_work_on_a_read_only_folder_is_kept_elsewhere(images, home):
     images.chmod(0o555)
     assert put(Study(images, "Ann"), FIRST, disc()).journal.store.path.is_relative_to(home)
@@ -84,6 +85,7 @@ def test_work_on_a_read_only_folder_is_kept_elsewhere(images, home):
     assert outline_of(Study(images, "Ann"), FIRST) == disc()
 
 
+@posix_only
 def test_work_goes_on_in_a_review_that_has_become_read_only(images, reviewed):
     reviewed.path.parent.chmod(0o555)
     before = reviewed.path.read_bytes()
@@ -187,7 +189,7 @@ def test_the_cache_stays_under_its_cap(tmp_path):
 KILLER = """
 import itertools, os, random, signal, sys, time
 from pathlib import Path
-from making import FIRST, disc, put
+from making import posix_only, FIRST, disc, put
 from dermotrace.core.study import Study
 random.seed(0)
 for _ in range(200):

@@ -1,6 +1,9 @@
 """Shapes, files and work for tests."""
 
+import os
+
 import numpy as np
+import pytest
 import shapely
 from PIL import Image
 from pydicom import Dataset, uid
@@ -10,6 +13,9 @@ from dermotrace.core.outline import Outline
 from dermotrace.core.records import Revision, State
 from dermotrace.core.revising import revise
 
+posix_only = pytest.mark.skipif(
+    os.name == "nt", reason="needs links, permissions or file names that Windows lacks"
+)
 SIZE = (400, 300)
 FIRST, SECOND, THIRD, FOURTH = (f"synthetic_{n:02d}.jpg" for n in range(1, 5))
 

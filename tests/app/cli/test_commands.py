@@ -11,7 +11,7 @@ from dermotrace.core.study import Study
 from dermotrace.core.tables import read_csv
 from dermotrace.models import Segmenter
 
-from making import FIRST, SECOND, disc, put, save
+from making import FIRST, SECOND, disc, posix_only, put, save
 
 
 def test_segment_mirrors_subfolders_and_one_bad_file_does_not_stop_it(run, images, tmp_path):
@@ -59,6 +59,7 @@ def test_score_prints_json_with_null_for_undefined_and_names_what_it_cannot_pair
     assert [row["name"] for row in read_csv(tmp_path / "s.csv")] == ["a", "b"]
 
 
+@posix_only
 def test_the_reports_figures_equal_those_of_score_on_the_exported_masks(
     run, clinic, images, tmp_path
 ):

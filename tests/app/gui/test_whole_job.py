@@ -75,7 +75,10 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
     untouched = hands.outline
     tuner = begin_finetune(hands)
     wait_until(lambda: tuner.losses)
-    assert os.getpriority(os.PRIO_PROCESS, tuner.process.pid) > os.getpriority(os.PRIO_PROCESS, 0)
+    if os.name != "nt":
+        assert os.getpriority(os.PRIO_PROCESS, tuner.process.pid) > os.getpriority(
+            os.PRIO_PROCESS, 0
+        )
     wait_until(lambda: hands.window.learning.dialog.outcome, 300)
     hands.settle()
     assert (

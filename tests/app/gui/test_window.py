@@ -17,7 +17,7 @@ from dermotrace.core.study import Study
 from dermotrace.models import Segmenter
 
 from driving import wait_until
-from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, put
+from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, posix_only, put
 
 
 def test_the_window_shows_the_proposal_of_propose_file_and_its_scores(hands, clinic, images):
@@ -172,6 +172,7 @@ def test_a_damaged_store_offers_the_backup_made_at_the_last_opening(open_window,
     assert "set aside" in asked[0]
 
 
+@posix_only
 def test_a_read_only_folder_asks_once_where_to_keep_the_work(open_window, images):
     images.chmod(0o555)
     hands = open_window(images)
@@ -194,6 +195,7 @@ def test_an_unexpected_error_is_shown_and_logged_without_patient_data(hands, hom
     assert "Something went wrong" in hands.messages
 
 
+@posix_only
 def test_markup_in_names_stays_text_in_every_label(open_window, images):
     (images / FIRST).rename(images / "<b>x.jpg")
     put(Study(images, "<i>Bob"), "<b>x.jpg", disc())
