@@ -106,8 +106,8 @@ def debian(folder: Path, work: Path) -> None:
     run(
         "dpkg-deb",
         "--root-owner-group",
-        "-Zxz",
-        "-z2",
+        "-Zzstd",
+        "-z9",
         "--build",
         tree,
         DIST / f"dermotrace_{VERSION}_{machine}.deb",
