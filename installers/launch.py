@@ -61,7 +61,7 @@ def install(extras: str) -> None:
             if not run(PYTHON, "-m", "pip", "install", *source):
                 break
     subprocess.run(
-        [PYTHON, "-m", "pip", "install", "-e", f".[{extras}]"],
+        [PYTHON, "-m", "pip", "install", "-q", "-e", f".[{extras}]"],
         cwd=ROOT,
         stdout=sys.stderr,
         check=True,

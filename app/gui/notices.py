@@ -63,6 +63,7 @@ class Notices(QObject):
             self._banners.dismiss("reviewing")
 
     def _finished(self) -> None:
+        self._banners.dismiss("hint")
         self._banners.say(
             "There is nothing left to do in this list.",
             "finished",

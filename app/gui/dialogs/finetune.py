@@ -38,6 +38,7 @@ INTRODUCTION = (
     "you can go on working. The new model is used only if it does better on images that it has "
     "not seen."
 )
+CURVE_POINTS = 24
 Counts = dict[Path, tuple[set[Path], set[Path]]]
 """For each folder, its accepted images, and those together with the corrected ones."""
 
@@ -128,6 +129,7 @@ class FinetuneDialog(QDialog):
         count = touched if self.edited.isChecked() else accepted
         self.need.setText(too_few(count) or f"It will use {counted(count, 'outline')}.")
         self.start.setEnabled(not too_few(count))
+        self.start.setDefault(True)
 
     def _start(self) -> None:
         if study := self.document.study:
@@ -141,9 +143,7 @@ class FinetuneDialog(QDialog):
     def _chart(self) -> Chart:
         losses = np.reshape(self.tuner.losses, (-1, 2))
         means = [
-            tuple(part.mean(axis=0))
-            for part in np.array_split(losses, max(len(losses) // 8, 1))
-            if len(part)
+            tuple(part.mean(axis=0)) for part in np.array_split(losses, CURVE_POINTS) if len(part)
         ]
         return Chart(
             "How far the model is from your outlines", "% done", "error", means, joined=True
@@ -158,7 +158,7 @@ class FinetuneDialog(QDialog):
             else f"{status.words}…"
         )
         self.bar.setValue(round(100 * status.share))
-        if self.isVisible() and len(self.tuner.losses) % 8 == 0:
+        if self.isVisible():
             self.curve.show_chart(self._chart())
 
     def _show_outcome(self, outcome: Outcome) -> None:
