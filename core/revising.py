@@ -1,12 +1,11 @@
 """Recording one action of a reader's, the same way from the window and from a command."""
 
-import time
 from dataclasses import dataclass, replace
 
 from dermotrace.core.draft import Draft
 from dermotrace.core.identity import Identity
 from dermotrace.core.proposal import Proposal
-from dermotrace.core.records import Proposed, Revision, State
+from dermotrace.core.records import Proposed, Record, Revision, State
 from dermotrace.core.store import blob_name
 from dermotrace.core.study import Study
 from dermotrace.core.work import Work
@@ -28,11 +27,12 @@ def revise(
     draft: Draft | None,
     proposal: Proposal | None = None,
 ) -> Work:
-    """Append `revision` with `draft`. A first action also stores the proposal, as revision 0."""
+    """Append a revision like this one, as of now. A first action also stores the proposal."""
     if proposal:
         keep_proposal(study, identity, proposal)
     blobs = [draft.to_bytes()] if draft else []
-    revision = replace(revision, at=time.time(), draft=blob_name(blobs[0]) if blobs else "")
+    fresh = vars(Record()) | {"draft": blob_name(blobs[0]) if blobs else ""}
+    revision = replace(revision, **fresh)
     return study.record(identity, revision, blobs)
 
 

@@ -21,6 +21,7 @@ from dermotrace.core.revising import Standing, revise
 from dermotrace.core.study import Study
 
 LONGEST_PAUSE = 60
+PAINT_SECONDS, HURRY_SECONDS = 0.015, 0.2
 UNDO_DEPTH = 500
 
 
@@ -83,6 +84,8 @@ class Document(QObject):
         sheet = self.sheets.get(name)
         if (name, sheet) != (self.name, self.sheet) or not name:
             self.name = name
+            hurrying = time.monotonic() - self._since < HURRY_SECONDS
+            self.sheets.lane.hold(PAINT_SECONDS if sheet and not hurrying else 0)
             self._present(sheet)
         self.sheets.want([name, *upcoming] if name else [])
 

@@ -1,6 +1,7 @@
 """Starting the window."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -20,10 +21,14 @@ def start(folder: Path | None, reader: str | None = None, reference: Path | None
     sys.setswitchinterval(SWITCH_SECONDS)
     window = Window(reader)
     sys.excepthook = lambda _kind, error, _traceback: window.notices.unexpected(error)
+    # The icons' library is imported ahead of torch, behind which it would wait for the linker.
     dressing = QTimer(window, singleShot=True)
-    dressing.timeout.connect(window.finish_dressing)
+    lane = window.workers.lane()
+    dressing.timeout.connect(
+        lambda: lane.submit(lambda: import_module("qtawesome"), lambda _: window.finish_dressing())
+    )
     dressing.start(600 if folder else 0)
-    window.document.sheets.loaded.connect(lambda _: dressing.isActive() and dressing.start(20))
+    window.document.sheets.loaded.connect(lambda _: dressing.isActive() and dressing.start(0))
     if folder:
         window.folders.open(folder, reference)
     window.show()

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import sys
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,8 +18,10 @@ from dermotrace.models.card import model_hash
 if TYPE_CHECKING:
     from dermotrace.models import Segmenter
 
-PAINT_SECONDS = 0.04
-"""Long enough for the first picture to be painted before the import competes with it."""
+NEEDED_MEANWHILE = ("scipy.spatial", "skimage.measure._find_contours", "PIL.PngImagePlugin")
+"""Another lane that imported these during torch's dlopen would wait for it, holding the GIL."""
+PAINT_SECONDS = 0.08
+"""Long enough for the first picture and the icons to be up before the import competes."""
 
 
 class Outliner(QObject):
@@ -88,6 +91,8 @@ def _import_torch_gently() -> None:
     """
     gc.disable()
     try:
+        for module in NEEDED_MEANWHILE:
+            import_module(module)
         if sys.platform == "linux" and (spec := find_spec("torch")) and spec.origin:
             folder = Path(spec.origin).parent / "lib"
             for name in ("libtorch_global_deps.so", "libtorch_cpu.so", "libtorch.so"):

@@ -1,6 +1,8 @@
 """Light and dark colours, and icons that follow them."""
 
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
@@ -56,10 +58,17 @@ def apply_theme(app: QApplication) -> None:
 
 
 def icon(name: str, colour: str | None = None) -> QIcon:
-    import qtawesome  # it loads its fonts, which can wait until the first picture is up
-
     palette = QApplication.palette()
     disabled = palette.color(QPalette.ColorGroup.Disabled, Role.Text)
-    return QIcon(
-        qtawesome.icon(name, color=colour or palette.color(Role.Text), color_disabled=disabled)
-    )
+    ink = colour or palette.color(Role.Text)
+    return QIcon(_icon_font().icon(name, color=ink, color_disabled=disabled))
+
+
+@cache
+def _icon_font() -> Any:
+    """Only the one font that is used: qtawesome's own `icon` stalls the window to load them all."""
+    import qtawesome
+
+    folder = Path(qtawesome.__file__).with_name("fonts")
+    files = (next(folder.glob(f"materialdesignicons6*.{kind}")).name for kind in ("ttf", "json"))
+    return qtawesome.IconicFont(("mdi6", *files))

@@ -4,11 +4,13 @@ import io
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from PIL import Image
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
 from dermotrace.app.gui.document import Document
+from dermotrace.app.gui.painting import qimage
 from dermotrace.core import proposals
 from dermotrace.core.errors import UserError
 from dermotrace.core.images import read_preview
@@ -122,4 +124,4 @@ def _picture(study: Study, name: str) -> QImage:
         picture.thumbnail((SIDE, SIDE))
         picture.save(buffer := io.BytesIO(), "JPEG", quality=85)
         study.cache.put(key, data := buffer.getvalue())
-    return QImage.fromData(data)
+    return qimage(np.asarray(Image.open(io.BytesIO(data))))

@@ -1,6 +1,7 @@
 """Work that happens off the GUI thread, with its results delivered back on it."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Lane(QObject):
         self._turn = threading.Condition()
         self._running = self._closed = False
         self._undelivered = 0
+        self._held_until = 0.0
         self._deliver.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -57,6 +59,10 @@ class Lane(QObject):
                 self._waiting = deque(task for task in self._waiting if task.key != key)
             self._waiting.insert(0 if first else len(self._waiting), Task(work, done, failed, key))
             self._turn.notify_all()
+
+    def hold(self, seconds: float) -> None:
+        """Start nothing for a moment, in which the GUI thread has the GIL to itself to paint."""
+        self._held_until = time.monotonic() + seconds
 
     def clear(self) -> None:
         with self._turn:
@@ -100,6 +106,7 @@ class Lane(QObject):
                 self._turn.wait_for(lambda: self._closed or self._waiting)
             if self._behind and not self._closed:
                 self._behind.wait_for_rest()
+            time.sleep(max((self._behind or self)._held_until - time.monotonic(), 0))
             with self._turn:
                 if self._closed:
                     return None

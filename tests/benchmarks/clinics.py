@@ -84,7 +84,8 @@ def finetune(folder, pairs, outlines, base):
     study.save()
     start = time.monotonic()
     output = subprocess.check_output(
-        [sys.executable, "-m", "dermotrace.app.cli", "finetune", folder, "--json"]
+        [sys.executable, "-m", "dermotrace.app.cli", "finetune", folder, "--json"],
+        stderr=subprocess.DEVNULL,
     )
     result = json.loads(output)
     return {

@@ -197,6 +197,7 @@ class Bench:
             os.link(mask, masks / name.replace(".jpg", ".png"))
             revise(study, type(identity)(**facts | {"name": name}), ACCEPTED, draft, proposal)
         study.save()
+        assert len(select(study)) == 10_000
         # The masks are one file, so one image's figures can fill the whole index.
         figures, reference = Figures(study, MaskFolder(study), proposal.model), MaskFolder(study)
         figures.of(study.names[0])
@@ -326,10 +327,9 @@ class Bench:
             )
             for form in forms:
                 form.writer()
-                ours = (
-                    timed(lambda s=study, f=form: export(s, select(s), s.folder.with_name(f), f))
-                    / 6
-                )
+                folder, start = study.folder.with_name(form.value), time.perf_counter()
+                assert export(study, select(study), folder, form) == (6, [])
+                ours = 1000 * (time.perf_counter() - start) / 6
                 row(
                     f"Export as {form}, per {megapixels} MP image",
                     ours,

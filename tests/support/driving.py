@@ -42,6 +42,8 @@ class Hands:
         """Until every lane rests and everything has been painted."""
         for _ in range(2):
             wait_until(lambda: not self.window.workers.busy)
+            for tiles in (self.window.images.tiles, self.window.sheet.tiles):
+                tiles.repaint_tiles()
             QApplication.processEvents()
 
     def key(self, keys):

@@ -9,6 +9,7 @@ from PySide6.QtCore import (
     QSize,
     QStringListModel,
     Qt,
+    QTimer,
 )
 from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPalette
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
@@ -57,8 +58,11 @@ class Tiles(QListView):
             self.setSelectionRectVisible(True)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         queue.arranged.connect(self._fill)
+        # Not at once: the canvas comes first, and many of these arrive together.
+        self._soon = QTimer(self, singleShot=True, interval=30)
+        self._soon.timeout.connect(self.repaint_tiles)
         for signal in (thumbnails.arrived, queue.document.changed, queue.document.sheets.outlined):
-            signal.connect(self.repaint_tiles)
+            signal.connect(lambda *_: self._soon.isActive() or self._soon.start())
 
     def repaint_tiles(self) -> None:
         self.viewport().update()
