@@ -23,6 +23,8 @@ class Sample:
     source: Pixels | Path
     traced: bool = False
     weight: float = 1.0
+    cap: float = 0.95
+    """The Dice beyond which agreeing with this mask proves nothing more."""
 
     def load(self) -> tuple[Pixels, Pixels]:
         planes = np.load(self.source) if isinstance(self.source, Path) else self.source

@@ -17,7 +17,7 @@ MOST_SAMPLES, SIDE = 64, 192
 
 
 def calibrated(run: Run, card: Card, samples: Sequence[Sample]) -> Card:
-    """The card with the pair that scores best on the samples, leaning slightly to no change."""
+    """The card with the pair that the check would like best, leaning slightly to no change."""
     few = samples[:: 1 + (len(samples) - 1) // MOST_SAMPLES]
     table = np.zeros((len(SHIFTS), len(MARGINS)))
     for sample in few:
@@ -26,14 +26,11 @@ def calibrated(run: Run, card: Card, samples: Sequence[Sample]) -> Card:
         logits = resized(logit_map(run, image, card), *truth.shape) - card.threshold
         for row, shift in zip(table, SHIFTS, strict=True):
             if (area := np.count_nonzero(logits > shift)) and truth.any():
-                row += sample.weight * jaccard_curve(
+                curve = jaccard_curve(
                     depth(logits > shift) / np.sqrt(area / np.pi), truth, -MARGINS
                 )
-    scores = (
-        table / sum(sample.weight for sample in few)
-        - 2e-3 * SHIFTS[:, None] ** 2
-        - 0.02 * np.abs(MARGINS)
-    )
+                row += np.minimum(2 * curve / (1 + curve), sample.cap)
+    scores = table / len(few) - 1e-3 * SHIFTS[:, None] ** 2 - 0.01 * np.abs(MARGINS)
     shift, margin = np.unravel_index(scores.argmax(), scores.shape)
     return replace(
         card,

@@ -14,13 +14,24 @@ from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.outcome import Example, Outcome
 from dermotrace.models.views import resized
 
-DICE_CAP = 0.95
-"""An outline accepted unchanged gives its model a Dice of 1, which no successor could match."""
 EXAMPLES = 4
 
 
 def proposed_mask(segmenter: Segmenter, sample: Sample) -> Mask:
     return segmenter.propose(sample.load()[0]).outline.to_mask()
+
+
+def tolerance(corrected: Sequence[Sample], proposed: Sequence[Mask]) -> float:
+    """The Dice above which this reader no longer bothers to correct, from 0.90 to 0.95.
+
+    An outline accepted unchanged gives its model a Dice of 1, which no successor could match.
+    All that it shows is that the proposal was within this tolerance.
+    """
+    dice = [
+        compare(mask, sample.load()[1] > 127).dice
+        for sample, mask in zip(corrected, proposed, strict=True)
+    ]
+    return float(np.clip(np.percentile(dice, 90), 0.9, 0.95)) if dice else 0.95
 
 
 def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outcome:
@@ -31,7 +42,7 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
             for s, pair in zip(samples, masks, strict=True)
         ]
     )
-    capped = np.minimum(dice, DICE_CAP).mean(axis=0)
+    capped = np.minimum(dice, [[sample.cap] for sample in samples]).mean(axis=0)
     better = bool(capped[1] > capped[0] + 1e-3)
     # Where the cap decides, the capped figures are the ones that explain the decision.
     cap_decides = better != (dice[:, 1].mean() > dice[:, 0].mean())
@@ -44,7 +55,7 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
         else f"the new model's Dice was {now} against {old}, no better"
     )
     reason = f"On {counted(len(samples), 'image')} that it had not seen, {change}"
-    reason += f" (counting anything over {DICE_CAP} as {DICE_CAP})." if cap_decides else "."
+    reason += " (counting all close matches as equal)." if cap_decides else "."
     # The pictures are spread evenly from the greatest gain to the least, not picked to flatter.
     order = np.argsort(dice[:, 0] - dice[:, 1])
     shown = order[np.unique(np.linspace(0, len(order) - 1, EXAMPLES).round().astype(int))]

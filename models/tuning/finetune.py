@@ -16,7 +16,7 @@ from dermotrace.models.training.loop import Loop
 from dermotrace.models.training.recipe import load_recipe
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.calibration import calibrated, without_margin
-from dermotrace.models.tuning.check import check, proposed_mask
+from dermotrace.models.tuning.check import check, proposed_mask, tolerance
 from dermotrace.models.tuning.lessons import Outlined, gather
 from dermotrace.models.tuning.mistakes import find_mistakes
 from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
@@ -24,6 +24,8 @@ from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
 Watch = Callable[[Status], None]
 SECONDS = (40, 400), (75, 170)
 """Training time by the number of outlines. A slow computer takes fewer steps, not more time."""
+BACK_TO_BASE = 0.4
+"""The share of the way that the trained weights are moved back, against overfitting."""
 GPU_EPOCHS = 120
 RATE_SHARES = {"msfnet": 1.0, "dinov2": 0.5, "ddn": 0.25}
 KEPT = " The current model was kept."
@@ -103,7 +105,10 @@ def adapt(base: Segmenter, samples: Sequence[Sample], seconds: float, watch: Wat
     for step in loop:
         share = 0.12 + 0.83 * step.progress
         watch(Status("Learning from your outlines", share, step.seconds_left + 8, step.loss))
-    model.network.cpu().eval()
+    learnt, original = model.network.cpu().eval().own_weights(), base.model.network.own_weights()
+    for name, weight in learnt.items():
+        if weight.is_floating_point():
+            weight.lerp_(original[name], BACK_TO_BASE)
     return Model(model.network, calibrated(Segmenter(model, device).run, card, samples))
 
 
@@ -136,4 +141,11 @@ def _sift(judge: Segmenter, outlined: list[Outlined], watch: Watch) -> tuple[lis
         for one, why in zip(outlined, doubts, strict=True)
         if why and not one.confirmed
     }
-    return [one for one in outlined if one.place not in set_aside], set_aside
+    own = [(o.sample, mask) for o, mask in zip(outlined, proposed, strict=True) if not o.unchanged]
+    cap = tolerance([sample for sample, _ in own], [mask for _, mask in own])
+    sound = [
+        replace(one, sample=replace(one.sample, cap=cap)) if one.unchanged else one
+        for one in outlined
+        if one.place not in set_aside
+    ]
+    return sound, set_aside

@@ -29,6 +29,7 @@ class Outlined:
     place: Place
     sample: Sample
     case: holdout.Case
+    unchanged: bool
     confirmed: bool
     taught: frozenset[str]
 
@@ -54,11 +55,12 @@ def _read(study: Study, item: Chosen, case: holdout.Case) -> Outlined:
     size = pixels.shape[1], pixels.shape[0]
     scale = np.divide(size, outline.size)
     mask = Outline(shapely.transform(outline.shape, lambda points: points * scale), size).to_mask()
-    weight = UNCHANGED_WEIGHT if item.work.is_unchanged(item.revision) else 1.0
+    unchanged = item.work.is_unchanged(item.revision)
     return Outlined(
         (study.folder, item.name),
-        Sample(item.name, pack(pixels, mask), weight=weight),
+        Sample(item.name, pack(pixels, mask), weight=UNCHANGED_WEIGHT if unchanged else 1.0),
         case,
+        unchanged,
         item.work.is_confirmed(item.revision),
         frozenset(lesson.model for lesson in item.work.all(Lesson) if not lesson.held_out),
     )

@@ -14,6 +14,7 @@ from dermotrace.models.views import resized
 INVERTED = "It covers the skin and leaves out the lesion. Is it inverted?"
 ELSEWHERE = "It does not follow anything in the picture. Is it another image's?"
 SHAPE = (96, 128)
+UNCHANGED = 0.95
 AGREES = 0.6
 """Jaccard with the model, allowing for the reader's usual margin, that needs no more proof."""
 FOLLOWS = 0.8
@@ -29,7 +30,9 @@ def find_mistakes(samples: Sequence[Sample], proposed: Sequence[Mask]) -> list[s
     pairs = [[resized(plane, *SHAPE) for plane in sample.load()] for sample in samples]
     drawn = [mask > 127 for _, mask in pairs]
     models = [resized(mask.astype(np.uint8) * 255, *SHAPE) > 127 for mask in proposed]
-    ratios = [a.sum() / b.sum() for a, b in zip(drawn, models, strict=True) if a.any() and b.any()]
+    # A proposal that was accepted as it stood says nothing about the reader's own margin.
+    own = [(a, b) for a, b in zip(drawn, models, strict=True) if 0 < _jaccard(a, b) < UNCHANGED]
+    ratios = [a.sum() / b.sum() for a, b in own]
     margin = float(np.clip(np.median(ratios), 0.4, 2.5)) if ratios else 1.0
     return list(map(partial(_judge, margin=margin), (image for image, _ in pairs), drawn, models))
 

@@ -90,6 +90,7 @@ def finetune(folder, pairs, outlines, base):
     result = json.loads(output)
     return {
         "adopted": result["adopted"],
+        "held out": [result[side] and round(result[side], 3) for side in ("before", "after")],
         "set aside": len(result["set_aside"]),
         "seconds": round(time.monotonic() - start),
         "peak GB": round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20, 1),

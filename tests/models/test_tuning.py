@@ -9,7 +9,7 @@ from dermotrace.core.study import Study
 from dermotrace.models import library
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.tuning import finetune
-from dermotrace.models.tuning.check import check
+from dermotrace.models.tuning.check import check, tolerance
 from dermotrace.models.tuning.mistakes import ELSEWHERE, INVERTED, find_mistakes
 
 from making import SIZE, disc, outline_of, put
@@ -55,6 +55,16 @@ def test_outlines_accepted_unchanged_do_not_reject_every_successor():
     assert outcome.better
     assert outcome.after > outcome.before
     assert not check(Drawing(60), Drawing(60), samples).better
+
+
+def test_the_cap_on_unchanged_outlines_follows_what_the_reader_bothers_to_correct():
+    caps = [
+        tolerance(
+            [sample(disc(radius=radius).to_mask())], [sample(disc().to_mask()).load()[1] > 127]
+        )
+        for radius in (61, 65, 90)
+    ]
+    assert caps == pytest.approx([0.95, 2 * 60**2 / (60**2 + 65**2), 0.9], abs=0.005)
 
 
 def test_when_many_outlines_are_mistakes_nothing_is_adopted_until_they_are_confirmed(
