@@ -31,8 +31,8 @@ def revise(
     if proposal:
         keep_proposal(study, identity, proposal)
     blobs = [draft.to_bytes()] if draft else []
-    fresh = vars(Record()) | {"draft": blob_name(blobs[0]) if blobs else ""}
-    revision = replace(revision, **fresh)
+    fresh, name = Record(), blob_name(blobs[0]) if blobs else ""
+    revision = replace(revision, uid=fresh.uid, at=fresh.at, draft=name)
     return study.record(identity, revision, blobs)
 
 

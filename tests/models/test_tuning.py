@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from dermotrace.core import Outline, Proposal
 from dermotrace.core.records import Confirmation
