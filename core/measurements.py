@@ -60,7 +60,7 @@ def _without_steps(line: shapely.LinearRing) -> np.ndarray:
     """A ring's vertices. A staircase is evened out, as it overstates lengths by a quarter."""
     points = shapely.get_coordinates(line)
     steps = (np.diff(points, axis=0) == 0).any(axis=1)
-    return Ring(points).smoothed(2.0, 1.0) if len(steps) > 12 and steps.mean() > 0.5 else points
+    return Ring(points).smoothed(4.0, 1.0) if len(steps) > 12 and steps.mean() > 0.5 else points
 
 
 def _longest(part: shapely.Polygon) -> np.ndarray:

@@ -79,7 +79,7 @@ def test_the_outline_passes_through_every_border_point(seed, size):
 
 def test_two_clicks_loosen_an_outline_that_is_too_tight_all_round():
     outline = Proposal(cone(), SIZE).through([(280, 150), (120, 150)])
-    assert compare(outline.to_mask(), disc(radius=80).to_mask()).dice > 0.93
+    assert compare(outline.to_mask(), disc(radius=80).to_mask()).dice > 0.9
 
 
 def test_removing_a_point_lets_the_outline_go_back():

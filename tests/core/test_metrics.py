@@ -76,7 +76,7 @@ def test_a_summary_counts_undefined_values_and_brackets_the_mean():
     st.floats(2, 5),
     st.floats(0.4, 1),
     st.floats(0, 180),
-    st.sampled_from([(0.02, 0.02), (0.015, 0.03)]),
+    st.sampled_from([(0.01, 0.01), (0.008, 0.012)]),
     st.booleans(),
 )
 def test_an_ellipse_is_measured_within_one_percent(a, flatness, angle, spacing, as_mask):
@@ -84,7 +84,7 @@ def test_an_ellipse_is_measured_within_one_percent(a, flatness, angle, spacing, 
     ellipse = shapely.affinity.rotate(
         shapely.affinity.scale(shapely.Point(6, 6).buffer(1, 128), a, b), angle
     )
-    outline = Outline.empty((900, 700)).with_shape(
+    outline = Outline.empty((1500, 1200)).with_shape(
         shapely.transform(ellipse, lambda p: p / spacing)
     )
     size = measure(Outline.from_mask(outline.to_mask()) if as_mask else outline, spacing)

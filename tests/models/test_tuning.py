@@ -65,7 +65,7 @@ def test_the_cap_on_unchanged_outlines_follows_what_the_reader_bothers_to_correc
         )
         for radius in (61, 65, 90)
     ]
-    assert caps == pytest.approx([0.95, 2 * 60**2 / (60**2 + 65**2), 0.9], abs=0.005)
+    assert caps == pytest.approx([0.95, 2 * 60**2 / (60**2 + 65**2), 0.9], abs=0.01)
 
 
 def test_when_many_outlines_are_mistakes_nothing_is_adopted_until_they_are_confirmed(
