@@ -20,6 +20,7 @@ from dermotrace.models.nets.contract import Network
 from dermotrace.models.tensors import network_input
 from dermotrace.models.training.batches import Batches
 from dermotrace.models.training.losses import loss
+from dermotrace.models.training.optimizers import optimizers
 from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.training.teacher import FeatureLoss, Teacher
@@ -80,13 +81,13 @@ class Loop:
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(network) if recipe.average else network
         self.teacher = Teacher(teacher, recipe.teacher_weight, device) if teacher else None
-        self.batches = Batches(
-            samples, recipe, teacher.card.size if teacher else None, seed, ranks.rank()
-        )
+        teacher_size = (recipe.teacher_size or teacher.card.size) if teacher else None
+        self.batches = Batches(samples, recipe, teacher_size, seed, ranks.rank())
         self.total = math.ceil(recipe.epochs * len(samples) / recipe.batch / ranks.world_size())
         self.step, self.elapsed = 0, 0.0
-        self.objective = Objective(network, recipe, threshold, self.teacher).to(device)
-        self.optimizer = _optimizer(self.objective, recipe)
+        self.objective = Objective(network, recipe, threshold, self.teacher)
+        self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimizers = optimizers(self.objective, recipe)
         self.scaler = torch.amp.GradScaler(enabled=fast_dtype(device) == torch.float16)
         shared = ranks.world_size() > 1
         self._loss_of = (
@@ -121,7 +122,7 @@ class Loop:
             "network": self.network.own_weights(),
             "features": self.objective.features and self.objective.features.state_dict(),
             "averaged": self.averaged.own_weights(),
-            "optimizer": self.optimizer.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -130,23 +131,27 @@ class Loop:
         self.averaged.load_state_dict(state["averaged"], strict=False)
         if self.objective.features:
             self.objective.features.load_state_dict(state["features"])
-        self.optimizer.load_state_dict(state["optimizer"])
+        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
 
     def _learn(self, batch: dict[str, Tensor]) -> float:
         self.network.train()
         for layer in self.network.modules() if self.recipe.freeze_norm else ():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
-        for group in self.optimizer.param_groups:
-            group["lr"] = group["full_rate"] * self.recipe.rate_share(self.progress)
+        for optimizer in self.optimizers:
+            optimizer.zero_grad(set_to_none=False)
+            for group in optimizer.param_groups:
+                group["lr"] = group["full_rate"] * self.recipe.rate_share(self.progress)
         value = self._loss_of({name: tensor.to(self.device) for name, tensor in batch.items()})
         if not value.isfinite() and not self.scaler.is_enabled():
             raise UserError("Training broke down: the loss is not a number. Try a lower rate.")
-        self.optimizer.zero_grad()
         self.scaler.scale(value).backward()
-        self.scaler.unscale_(self.optimizer)
+        for optimizer in self.optimizers:
+            self.scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
-        self.scaler.step(self.optimizer)
+        for optimizer in self.optimizers:
+            self.scaler.step(optimizer)
         self.scaler.update()
         if self.recipe.average and self.step % 4 == 0:
             self._average()
@@ -171,17 +176,3 @@ class Loop:
         for mean, weight in zip(ours, theirs, strict=True):
             if weight.is_floating_point():
                 mean.lerp_(weight, 1 - keep)
-
-
-def _optimizer(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:
-    by_rate: dict[float, list[nn.Parameter]] = {}
-    for name, weight in objective.named_parameters():
-        if weight.requires_grad:
-            pretrained = name.startswith("network.resnet.")
-            rate = recipe.encoder_rate if pretrained and recipe.encoder_rate else recipe.rate
-            by_rate.setdefault(rate, []).append(weight)
-    groups = [{"params": weights, "full_rate": rate} for rate, weights in by_rate.items()]
-    if recipe.optimizer == "sgd":
-        return torch.optim.SGD(groups, momentum=0.9, weight_decay=recipe.weight_decay)
-    kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-    return kind(groups, weight_decay=recipe.weight_decay, fused=True)

@@ -10,7 +10,7 @@ from dermotrace.core.errors import UserError
 
 FOLDER = resources.FOLDER / "recipes"
 CHOICES = {
-    "optimizer": ("adamw", "adam", "sgd"),
+    "optimizer": ("adamw", "adam", "sgd", "muon"),
     "schedule": ("linear", "halve"),
     "loss": ("ce+dice", "log-dice", "dice"),
     "augment": ("clinic", "light", "paper", "quarter-turns"),
@@ -38,6 +38,7 @@ class Recipe:
     average: float = 0.0
     teacher: str = ""
     teacher_weight: float = 0.6
+    teacher_size: tuple[int, int] | None = None
     freeze_norm: bool = False
     flips: bool = False
     zoom: bool = False
@@ -49,9 +50,12 @@ class Recipe:
                 raise ValueError(f"{setting} must be one of {', '.join(choices)}")
         if min(self.epochs, self.batch, self.rate, self.checks) <= 0:
             raise ValueError("epochs, batch, rate and checks must be above 0")
-        if len(self.size) != 2 or min(self.size) < 32:
-            raise ValueError("size must be [height, width], each 32 or more")
-        object.__setattr__(self, "size", tuple(self.size))
+        for setting in ("size", "teacher_size"):
+            if (size := getattr(self, setting)) is None:
+                continue
+            if len(size) != 2 or min(size) < 32:
+                raise ValueError(f"{setting} must be [height, width], each 32 or more")
+            object.__setattr__(self, setting, tuple(size))
 
     def rate_share(self, progress: float) -> float:
         """The share of the full learning rate once `progress` (0 to 1) of the run is done."""

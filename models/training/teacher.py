@@ -23,7 +23,7 @@ class Tap:
 
 class Teacher:
     def __init__(self, model: Model, weight: float, device: torch.device) -> None:
-        self.size, self.width = model.card.size, model.network.coarse_features()[1]
+        self.width = model.network.coarse_features()[1]
         self._threshold, self._weight = model.card.threshold, weight
         self._runtime = Runtime(model.network, device)
         self._tap = Tap(self._runtime.network)
