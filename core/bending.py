@@ -69,9 +69,7 @@ class Offset:
         self.grid = grid = _grid_around(draft.outline, [], 1.2 * LOOSEST * radius)
         self.field = _field(grid, draft.outline, guide, radius)
         self.freedom: np.ndarray | float = 1.0
-        # If the whole border was drawn by hand, moving it is what was asked for.
-        self.all_held = draft.held.length > 0.99 * draft.outline.border.length
-        if self.all_held:
+        if draft.all_held:
             self.draft = replace(draft, held=shapely.MultiLineString())
         if len(anchors := _anchors(self.draft)):
             self.freedom = 1 - np.exp(
@@ -84,7 +82,7 @@ class Offset:
         # Tightening stops short of the field's peak, so that the lesion never vanishes.
         full = LOOSEST if amount > 0 else min(LOOSEST, 0.8 * float(self.field.max()))
         moved = _settle(self.draft, self.grid, self.field + amount * full * self.freedom)
-        return replace(moved, held=moved.outline.border) if self.all_held else moved
+        return replace(moved, held=moved.outline.border) if self.start.all_held else moved
 
 
 def pinned(draft: Draft, shape: Geometry, margin: float) -> Draft:

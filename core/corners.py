@@ -1,5 +1,7 @@
 """The outline as a polygon whose vertices can be moved, added and removed."""
 
+import math
+
 import numpy as np
 import shapely
 
@@ -36,7 +38,7 @@ class Corner:
         pins = [p.at for p in draft.points if line.dwithin(shapely.Point(p.at), 1e-4)]
         stops = [
             *map(tuple, handles),
-            *(p for p in pins if np.hypot(*np.subtract(p, point)) > snap),
+            *(p for p in pins if math.dist(p, point) > snap),
         ]
         ahead = (np.array([ring.locate(stop) for stop in stops]) - self.grip.place) % ring.length
         self._rest = ring.stretch(self.grip.place + ahead.min(), self.grip.place + ahead.max())

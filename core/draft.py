@@ -29,6 +29,11 @@ class Draft:
     points: tuple[BorderPoint, ...] = ()
     held: MultiLineString = field(default_factory=MultiLineString)
 
+    @property
+    def all_held(self) -> bool:
+        """Whether the whole border was drawn by hand. Moving it is then what a reader asks for."""
+        return bool(self.held.length > 0.99 * self.outline.border.length)
+
     def reshaped(self, outline: Outline, *, by_hand: bool) -> "Draft":
         """With a new outline. Corrections that are no longer on it were touched, and go.
 

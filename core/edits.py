@@ -55,16 +55,13 @@ def redraw(draft: Draft, stroke: Sequence[Point]) -> Draft:
 
 
 def smooth(draft: Draft) -> Draft:
-    """Even out the border, but for the border points and the held stretches.
-
-    If the whole border is held, then smoothing it is what was asked for.
-    """
+    """Even out the border. Its points and held stretches stay, unless the whole of it is held."""
     outline = draft.outline
     if outline.is_empty:
         return draft
     sigma = SMOOTHING * outline.radius
     shape = map_rings(outline.shape, lambda ring: ring.smoothed(sigma, sigma / 4))
-    if draft.held.length > 0.99 * outline.border.length:
+    if draft.all_held:
         return draft.reshaped(outline.with_shape(shape), by_hand=True)
     return pinned(draft, shape, sigma / 4)
 

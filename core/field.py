@@ -9,7 +9,7 @@ from shapely import Geometry
 
 from dermotrace.core import raster
 from dermotrace.core.outline import Outline, valid_area
-from dermotrace.core.picture import Pixels, Size
+from dermotrace.core.picture import Mask, Pixels, Size
 
 CELLS = 128
 FINER = 3
@@ -49,13 +49,8 @@ class Grid:
         """In image pixels. Where the image's edge cuts a lesion off, that is no border."""
         edges = ((p - self.origin) * FINER / self.steps for p in raster.segments(outline.shape))
         fine = (int(FINER * self.counts[0]), int(FINER * self.counts[1]))
-        mask = raster.fill(raster.runs(next(edges), next(edges), fine), fine).view(np.uint8)
-        mask = np.pad(mask, 1, "constant" if mask.all() else "edge")
-        inward, outward = (
-            np.minimum(cv2.distanceTransform(side, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), sum(fine))
-            for side in (mask, 1 - mask)
-        )
-        distance = np.where(mask, inward - 0.5, 0.5 - outward)[1:-1, 1:-1]
+        mask = raster.fill(raster.runs(next(edges), next(edges), fine), fine)
+        distance = depth(np.pad(mask, 1))[1:-1, 1:-1] if mask.all() else depth(mask)
         coarse = cv2.resize(distance, self.counts.tolist(), interpolation=cv2.INTER_AREA)
         return coarse * np.float32(self.cell / FINER)
 
@@ -83,6 +78,15 @@ class Grid:
         return valid_area(
             shapely.transform(raster.level_set(field), lambda p: self.origin + p * self.steps)
         )
+
+
+def depth(mask: Mask) -> np.ndarray:
+    """Each pixel's distance from a mask's border, positive inside. The frame is no border."""
+    inward, outward = (
+        cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        for side in (mask, ~mask)
+    )
+    return np.clip(np.where(mask, inward - 0.5, 0.5 - outward), -sum(mask.shape), sum(mask.shape))
 
 
 def steered(distance: np.ndarray, evidence: np.ndarray, cell: float, steepest: float) -> np.ndarray:
@@ -123,9 +127,9 @@ def round_shape(grid: Grid, spots: np.ndarray) -> np.ndarray:
 def without_offshoots(grid: Grid, field: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """Drop the lobes that the points have pinched off, or all but, from the part they are on."""
     inside = (field > 0).view(np.uint8)
-    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
-    neck = max(NECK * float(depth.max()), 1)
-    count, cores = cv2.connectedComponents((depth > neck).view(np.uint8))
+    thickness = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+    neck = max(NECK * float(thickness.max()), 1)
+    count, cores = cv2.connectedComponents((thickness > neck).view(np.uint8))
     if count < 3:
         return field
     away = np.stack(

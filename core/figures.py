@@ -1,7 +1,7 @@
 """Each image's figures, worked out once and then kept in the study's index."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations
 
 from dermotrace.core import proposals
@@ -108,7 +108,7 @@ class Figures:
 
     def size(self, shape: Keyed, spacing: Spacing | None) -> Measurements:
         def find() -> list[object]:
-            return list(vars(replace(measure(shape.outline, spacing), lines=())).values())[:-1]
+            return list(measure(shape.outline, spacing).as_dict().values())
 
         return Measurements(*self.study.index.remember("sizes", f"{shape.key} {spacing}", find))  # type: ignore[arg-type]
 

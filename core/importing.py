@@ -14,7 +14,7 @@ from dermotrace.core.formats import Format, coco, labelme
 from dermotrace.core.formats.found import Found
 from dermotrace.core.identity import Identity
 from dermotrace.core.images import is_dicom, reading
-from dermotrace.core.listing import REVIEW_FOLDER, scan_masks, stem
+from dermotrace.core.listing import REVIEW_FOLDER, prefix_of, scan_masks, stem
 from dermotrace.core.masks import check_fit, read_mask, scale_mask
 from dermotrace.core.outline import Outline
 from dermotrace.core.pairing import Pairing
@@ -61,9 +61,9 @@ def import_outlines(
         with reading(match.path):
             outline = match.load()
         check_fit(outline.size, size := identity.header.size, match.path.name, name)
-        return identity, outline if outline.size == size else Outline.from_mask(
-            scale_mask(outline.to_mask(), size)
-        )
+        if outline.size != size:
+            outline = Outline.from_mask(scale_mask(outline.to_mask(), size))
+        return identity, outline
 
     try:
         for name, loaded in each(study.names, load, result.problems, progress):
@@ -71,13 +71,8 @@ def import_outlines(
                 continue
             identity, outline = loaded
             work = study.work(name)
-            if (
-                work
-                and work.latest
-                and work.state != State.NEW
-                and work.latest.tool != IMPORT
-                and not replace
-            ):
+            worked = work and work.latest and work.state != State.NEW and work.latest.tool != IMPORT
+            if worked and not replace:
                 result.kept.append(name)
                 continue
             if standing_of(work) != Standing(State.ACCEPTED, Draft(outline)):
@@ -156,7 +151,7 @@ def _described_in(study: Study, path: Path, name: str) -> Iterator[tuple[str, Fo
         if dicom.text(dicom.read_tags(path), "Modality") == "SEG":
             from dermotrace.core.formats import dicom_seg
 
-            by_name = name[: name.rfind("/") + 1] + stem(name).removesuffix("_seg")
+            by_name = prefix_of(name) + stem(name).removesuffix("_seg")
             image = _images_by_uid(study).get(dicom_seg.source_uid(path), by_name)
             yield f"{image}.png", Found(path, partial(dicom_seg.read, path))
 

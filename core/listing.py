@@ -80,10 +80,15 @@ def stem(name: str) -> str:
     return file.rpartition(".")[0] if "." in file and suffix(file) in SUFFIXES else file
 
 
+def prefix_of(name: str) -> str:
+    """All that comes before the file's own name, with its last `/`."""
+    return name[: name.rfind("/") + 1]
+
+
 def short_name(name: str) -> str:
     """For display: without the folders that only say that they hold images."""
-    *folders, file = name.split("/")
-    return "/".join([*(folder for folder in folders if not IMAGE_FOLDER.match(folder)), file])
+    *levels, file = name.split("/")
+    return "/".join([*(level for level in levels if not IMAGE_FOLDER.match(level)), file])
 
 
 def base_name(mask: str) -> str:

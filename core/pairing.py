@@ -12,20 +12,21 @@ from dermotrace.core.listing import (
     Listing,
     base_name,
     canonical,
+    prefix_of,
     scan_masks,
     stem,
 )
 
-Mask = TypeVar("Mask")
+Source = TypeVar("Source")
 
 
-class Pairing(Generic[Mask]):
+class Pairing(Generic[Source]):
     """Matches by name, and by subfolder where a name is used more than once.
 
     `masks` maps each mask's relative name to its file, or to whatever stands for it.
     """
 
-    def __init__(self, images: Sequence[str], masks: Mapping[str, Mask]) -> None:
+    def __init__(self, images: Sequence[str], masks: Mapping[str, Source]) -> None:
         self.masks = dict(masks)
         self._masks_called: dict[str, list[str]] = defaultdict(list)
         self._images_called: dict[str, list[str]] = defaultdict(list)
@@ -48,7 +49,7 @@ class Pairing(Generic[Mask]):
             masks |= {f"{sibling.name}/{name}": sibling / name for name in scan_masks(sibling)}
         return Pairing(listing.images, masks)
 
-    def mask_for(self, image: str) -> Mask | None:
+    def mask_for(self, image: str) -> Source | None:
         """The image's mask, if it has one. Raises where the names leave room for doubt."""
         candidates = self._candidates(image)
         if len(candidates) > 1:
@@ -87,7 +88,7 @@ def output_stems(images: Iterable[str]) -> dict[str, str]:
 
     It is the image's own path, keeping the suffix only where a.jpg stands beside a.png.
     """
-    short = {name: name[: name.rfind("/") + 1] + stem(name) for name in images}
+    short = {name: prefix_of(name) + stem(name) for name in images}
     uses = Counter(map(_key, short.values()))
     stems, taken = {}, Counter[str]()
     for name, path in short.items():

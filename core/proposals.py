@@ -1,10 +1,13 @@
 """Proposals kept in a study's cache, so that each image is outlined once by each model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
+from dermotrace.core.batch import each
+from dermotrace.core.progress import Progress
 from dermotrace.core.proposal import Proposal
 from dermotrace.core.records import Proposed, State
 from dermotrace.core.study import Study
@@ -35,6 +38,29 @@ def propose(study: Study, name: str, segmenter: Proposer) -> Proposal:
     if not (proposal := cached(study, name, segmenter.hash)):
         keep(study, name, proposal := segmenter.propose_file(study.folder / name))
     return proposal
+
+
+def lacking(study: Study, names: Sequence[str], model: str) -> list[str]:
+    """The images that the model has still to outline."""
+
+    def lacks(name: str) -> bool:
+        return not (stored(study, name) or cached(study, name, model))
+
+    return [name for name, wanted in each(names, lacks, [], threads=1) if wanted]
+
+
+def propose_all(
+    study: Study, names: Sequence[str], segmenter: Proposer, progress: Progress
+) -> list[str]:
+    """Fill the cache with the proposals that the images lack. Returns problems."""
+    problems: list[str] = []
+    wanted = [name for name in names if not stored(study, name)]
+    try:
+        for _ in each(wanted, lambda name: propose(study, name, segmenter), problems, progress, 1):
+            pass
+    finally:
+        study.index.flush()
+    return problems
 
 
 def stored(study: Study, name: str) -> Proposed | None:

@@ -51,9 +51,13 @@ class Grip:
         nearest = int(shapely.distance(lines, shapely.Point(point)).argmin())
         self._part = int(owners[nearest])
         self._index = nearest - int(np.searchsorted(owners, self._part))
-        self.others = list(np.delete(lines, nearest))
+        self._others = list(np.delete(lines, nearest))
         self.ring = Ring(shapely.get_coordinates(lines[nearest]))
         self.place = self.ring.locate(point)
+
+    def border_with(self, points: np.ndarray) -> Geometry:
+        """The lines of `replaced`, unmended: quick enough to show during a drag."""
+        return shapely.MultiLineString([shapely.LinearRing(points), *self._others])
 
     def replaced(self, points: np.ndarray) -> Outline:
         """The outline with this ring swapped for another closed path."""

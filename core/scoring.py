@@ -9,7 +9,7 @@ import numpy as np
 
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
-from dermotrace.core.listing import base_name, scan_masks
+from dermotrace.core.listing import base_name, prefix_of, scan_masks
 from dermotrace.core.masks import check_fit, read_mask, scale_mask, size_of
 from dermotrace.core.metrics import Scores, border_points, compare, nearest_distances
 from dermotrace.core.pairing import Pairing
@@ -99,10 +99,9 @@ def _pairs(masks: Path, references: Path, problems: list[str]) -> list[tuple[str
     # Pairing starts from images, so each mask stands in for its image under that image's name.
     subjects: dict[str, str] = {}
     for name in ours:
-        first = subjects.setdefault(f"{name[: name.rfind('/') + 1]}{base_name(name)}.png", name)
-        problems += (
-            [f"{name} was left out: {first} is for the same image."] if first != name else []
-        )
+        first = subjects.setdefault(f"{prefix_of(name)}{base_name(name)}.png", name)
+        if first != name:
+            problems.append(f"{name} was left out: {first} is for the same image.")
     pairing, pairs = Pairing(list(subjects), theirs), []
     for subject, name in subjects.items():
         try:

@@ -189,10 +189,7 @@ def main() -> None:
     sign_for_windows(*folder.glob("*.exe"))
     system = f"{platform.system()}-{platform.machine()}".lower()
     if cuda or sys.platform == "linux":
-        archive(
-            folder,
-            f"dermotrace-{VERSION}-{system}{'-cuda' * cuda}",
-        )
+        archive(folder, f"dermotrace-{VERSION}-{system}{'-cuda' * cuda}")
     if not cuda:
         {"linux": debian, "win32": windows, "darwin": macos}[sys.platform](folder, work)
 

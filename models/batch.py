@@ -1,12 +1,11 @@
 """Outlining many files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
-from dermotrace.core import proposals
 from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import THREADS, each
 from dermotrace.core.errors import UserError
@@ -14,7 +13,6 @@ from dermotrace.core.formats import png
 from dermotrace.core.listing import scan
 from dermotrace.core.pairing import output_stems
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.study import Study
 from dermotrace.models import ranks
 from dermotrace.models.segmenter import Segmenter
 
@@ -49,22 +47,6 @@ def segment(
     own = names[ranks.rank() :: ranks.world_size()]
     with one_thread_each(len(own)):
         return dict(each(own, write, problems, progress)), problems
-
-
-def propose_all(
-    segmenter: Segmenter, study: Study, names: Sequence[str], progress: Progress = quietly
-) -> list[str]:
-    """Fill a study's cache with the proposals that the images lack. Returns problems."""
-    problems: list[str] = []
-    wanted = [name for name in names if not proposals.stored(study, name)]
-    try:
-        for _ in each(
-            wanted, lambda name: proposals.propose(study, name, segmenter), problems, progress, 1
-        ):
-            pass
-    finally:
-        study.index.flush()
-    return problems
 
 
 @contextmanager

@@ -112,11 +112,17 @@ def in_use() -> Entry:
 
 
 def base() -> Entry:
-    """What a fine-tune starts from: the model in use, or the one that it was fine-tuned from."""
+    """What a fine-tune starts from: the model in use, or the one that it was fine-tuned from.
+
+    If an update has replaced that one, it is the bundled model of the same network.
+    """
     entry = in_use()
     if entry.kind != TUNED:
         return entry
-    return next((e for e in entries() if e.hash == entry.card.parent), None) or find(DEFAULT)
+    known, card = entries(), entry.card
+    parents = [other for other in known if other.hash == card.parent]
+    successors = [other for other in known if other.kind == BUNDLED and other.name == card.arch]
+    return next(iter(parents + successors), None) or find(DEFAULT)
 
 
 def use(name: str) -> Entry:

@@ -26,12 +26,3 @@ def with_margin(field: np.ndarray, margin: float, stretch: float = 1.0) -> np.nd
 
     near = moved(whole)
     return near + np.float32(reach / repeats - whole) * (moved(whole + 1) - near)
-
-
-def depth(mask: np.ndarray) -> np.ndarray:
-    """Each pixel's distance from a mask's border, positive inside."""
-    inward, outward = (
-        np.minimum(cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 5), 1e3)
-        for side in (mask, ~mask)
-    )
-    return np.where(mask, inward - 0.5, 0.5 - outward)

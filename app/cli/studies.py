@@ -113,10 +113,12 @@ def report(
     ] = None,
 ) -> None:
     """Write the study's figures as one web page, and a table of every image."""
+    from dermotrace.core import proposals
     from dermotrace.core.figures import Figures
     from dermotrace.core.reference import MaskFolder, OtherReader, chosen_reference
     from dermotrace.core.report import write_report
-    from dermotrace.models import Segmenter, batch, library
+    from dermotrace.models import library
+    from dermotrace.models.card import model_hash
 
     study = open_study(folder, reader)
     if reader is None and not study.works() and study.colleagues:
@@ -127,18 +129,17 @@ def report(
         )
     if against and not study.works(against):
         raise UserError(f"{against} has no work here. The readers are: {', '.join(study.readers)}.")
-    truth = (
-        OtherReader(study, against)
-        if against
-        else MaskFolder(study, reference)
-        if reference
-        else chosen_reference(study)
-    )
-    segmenter = Segmenter.load(library.for_study(study))
+    masks = MaskFolder(study, reference) if reference else None
+    truth = OtherReader(study, against) if against else masks or chosen_reference(study)
+    model = library.for_study(study)
+    figures, problems = Figures(study, truth, model_hash(model)), []
     with progress_bar("Scoring") as progress:
-        batch.propose_all(segmenter, study, study.names if truth else list(study.works()), progress)
-        figures = Figures(study, truth, segmenter.hash)
+        names = study.names if truth else list(study.works())
+        if names := proposals.lacking(study, names, figures.model):
+            from dermotrace.models import Segmenter
+
+            problems = proposals.propose_all(study, names, Segmenter.load(model), progress)
         rows = figures.of_all(study.names, progress)
     write_report(figures, rows, library.names_by_hash(), output)
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")
-    finish(row.problem for row in rows if row.problem)
+    finish(dict.fromkeys([*problems, *(row.problem for row in rows if row.problem)]))

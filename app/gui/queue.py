@@ -10,6 +10,7 @@ from dermotrace.app.gui.workers import Job
 from dermotrace.core.arranging import Arrangement, arrange, second_reading_order
 from dermotrace.core.figures import Figures, ImageFigures
 from dermotrace.core.progress import Progress
+from dermotrace.core.proposals import propose_all
 from dermotrace.core.records import State
 
 AHEAD = 3
@@ -136,10 +137,7 @@ class Queue(QObject):
                 progress(count, total)
 
             if outline and not outliner.failure:
-                segmenter = outliner.wait_for_model()
-                from dermotrace.models.batch import propose_all
-
-                propose_all(segmenter, study, study.names, politely)
+                propose_all(study, study.names, outliner.wait_for_model(), politely)
             return figures.of_all(study.names, progress)
 
         def arrive(rows: list[ImageFigures]) -> None:
@@ -169,7 +167,7 @@ class Queue(QObject):
         return study.state(name) in (State.NEW, State.EDITED)
 
     def _set(self, names: list[str]) -> None:
-        self.names, self._rows = names, dict(zip(names, range(len(names)), strict=True))
+        self.names, self._rows = names, {name: row for row, name in enumerate(names)}
         self.arranged.emit()
 
     def _reset(self) -> None:

@@ -75,7 +75,7 @@ def _shape(part: Outline) -> dict[str, Any] | None:
 
 def read(document: dict[str, Any]) -> Outline:
     """Every shape that has an area counts as lesion. Points and lines are passed over."""
-    areas = []
+    areas, labels = [], set()
     for shape in document["shapes"]:
         points, kind = np.array(shape["points"], float), shape.get("shape_type") or "polygon"
         if kind in ("polygon", "oriented_rectangle"):
@@ -89,7 +89,10 @@ def read(document: dict[str, Any]) -> Outline:
             check_size(patch.size)
             area = Outline.from_mask(np.asarray(patch.convert("L"))).shape
             areas.append(shapely.affinity.translate(area, *points[0].astype(int)))
-    if len(labels := {shape["label"] for shape in document["shapes"]}) > 1:
+        else:
+            continue
+        labels.add(shape["label"])
+    if len(labels) > 1:
         raise ValueError(
             f"it has several labels ({', '.join(sorted(labels))}). Keep only the lesion's"
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dermotrace.core import raster
 from dermotrace.core.outline import Outline
 
 ENDING = "_segmentation.png"
@@ -15,13 +16,13 @@ PROPOSAL_MARK = b"Software\0Dermotrace proposal"
 def encode(outline: Outline, *, proposed: bool = False) -> bytes:
     """The file's bytes. A model's own mask is marked, so that it is never taken for a physician's.
 
-    The rows go straight from the outline's runs to zlib. An imaging library would first need
-    the whole mask, and then try each of PNG's filters on it, which takes several times as long.
+    The rows go straight to zlib. An imaging library would try each of PNG's filters on them,
+    which takes several times as long.
     """
     width, height = outline.size
-    rows = np.zeros((height, 1 + width), np.uint8)  # each row starts with its filter, 0 for none
-    for row, start, end in outline.runs.tolist():
-        rows[row, 1 + start : 1 + end] = 255
+    # One column more, as each row starts with its filter: 0 for none.
+    rows = raster.fill(outline.runs + np.array([0, 1, 1]), (1 + width, height)).view(np.uint8)
+    rows *= 255
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     chunks = [
         b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),

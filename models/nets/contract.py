@@ -1,6 +1,12 @@
 """What every network promises."""
 
+import torch
 from torch import Tensor, nn
+
+
+def network_input(views: Tensor, device: torch.device) -> Tensor:
+    """N×H×W×3 bytes as N×3×H×W in -1..1, still channels-last in memory."""
+    return views.to(device).permute(0, 3, 1, 2) / 127.5 - 1
 
 
 class Network(nn.Module):

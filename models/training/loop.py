@@ -16,8 +16,7 @@ from dermotrace.core.errors import UserError
 from dermotrace.models import ranks
 from dermotrace.models.devices import fast_dtype, mixed_precision
 from dermotrace.models.model import Model
-from dermotrace.models.nets.contract import Network
-from dermotrace.models.tensors import network_input
+from dermotrace.models.nets.contract import Network, network_input
 from dermotrace.models.training.batches import Batches
 from dermotrace.models.training.losses import loss
 from dermotrace.models.training.optimizers import optimizers

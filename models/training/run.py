@@ -17,7 +17,7 @@ from dermotrace.models.card import Card, model_hash, now
 from dermotrace.models.library import locate
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
-from dermotrace.models.tensors import runner
+from dermotrace.models.runtime import Runtime
 from dermotrace.models.training.loop import Loop, Step
 from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
@@ -80,7 +80,7 @@ def train(
         passed = math.floor(history[-1]["progress"] * recipe.checks) if history else 0
         if checking := math.floor(step.progress * recipe.checks) > passed:
             row = {"progress": step.progress, "steps": loop.step, "loss": sum(losses) / len(losses)}
-            history.append(row | _check(run, Model(loop.averaged.eval(), model.card), history))
+            history.append(row | _check(run, Model(loop.averaged, model.card), device, history))
             losses = []
             say("  ".join(f"{name} {value:.4g}" for name, value in history[-1].items()))
         if step.progress < 1 and (checking or time.monotonic() - saved > CHECKPOINT_SECONDS):
@@ -135,8 +135,11 @@ def _saved_state(run: Run) -> dict[str, Any] | None:
     return state
 
 
-def _check(run: Run, model: Model, history: list[dict[str, float]]) -> dict[str, float]:
-    threshold, score, jaccard = best_threshold(runner(model.network), model.card, run.validation)
+def _check(
+    run: Run, model: Model, device: torch.device, history: list[dict[str, float]]
+) -> dict[str, float]:
+    runtime = Runtime(model.network, device)
+    threshold, score, jaccard = best_threshold(runtime, model.card, run.validation)
     if all(score > row["score"] for row in history):
         card = replace(
             model.card,

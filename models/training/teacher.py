@@ -14,11 +14,16 @@ class Tap:
     """Keeps the latest output of a network's `coarse_features` layer."""
 
     def __init__(self, network: Network) -> None:
-        self.value = torch.empty(0)
+        self._output = torch.empty(0)
         network.coarse_features()[0].register_forward_hook(self._keep)
 
+    def take(self) -> Tensor:
+        """It lets go of the output, as a network that holds part of a graph cannot be copied."""
+        output, self._output = self._output, torch.empty(0)
+        return output
+
     def _keep(self, _layer: nn.Module, _inputs: object, output: Tensor) -> None:
-        self.value = output
+        self._output = output
 
 
 class Teacher:
@@ -34,7 +39,9 @@ class Teacher:
         taught = (resize(logits[:, None], masks.shape[1:])[:, 0] - self._threshold).sigmoid()
         # A traced mask is not the style to learn, so there the teacher counts for more.
         own = (1 - self._weight) * torch.where(batch["traced"], 0.5, 1.0)
-        features = functional.batch_norm(self._tap.value.float().clone(), None, None, training=True)
+        features = functional.batch_norm(
+            self._tap.take().float().clone(), None, None, training=True
+        )
         return batch | {
             "masks": (255 * taught).lerp(masks.float(), own[:, None, None]),
             "features": features,
@@ -51,5 +58,5 @@ class FeatureLoss(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return functional.mse_loss(
-            resize(self.predict(self._tap.value).float(), features.shape[2:]), features
+            resize(self.predict(self._tap.take()).float(), features.shape[2:]), features
         )

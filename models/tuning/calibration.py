@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from dermotrace.core.field import depth
 from dermotrace.models.card import Card
-from dermotrace.models.margins import depth
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.training.validation import jaccard_curve
 from dermotrace.models.views import Run, logit_map, resized, working_copy

@@ -63,8 +63,8 @@ def _finetune(request: Request, outlined: list[Outlined], watch: Watch) -> Outco
     if min(len(held), len(training)) < holdout.FEWEST:
         reason = (
             f"A fair check needs {holdout.FEWEST} images to hold back, and as many to learn from, "
-            "that share "
-            "no patient (or subfolder) and no near-duplicate. Accept outlines from more patients."
+            "that share no patient (or subfolder) and no near-duplicate. Accept outlines from more "
+            "patients."
         )
         return Outcome(reason + KEPT, set_aside=set_aside)
     seconds = float(np.interp(len(outlined), *SECONDS))

@@ -6,8 +6,8 @@ from functools import partial
 import cv2
 import numpy as np
 
+from dermotrace.core.field import depth
 from dermotrace.core.picture import Mask, Pixels
-from dermotrace.models.margins import depth
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.views import resized
 

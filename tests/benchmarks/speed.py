@@ -36,7 +36,7 @@ from dermotrace.core.selection import select
 from dermotrace.core.study import Study
 from dermotrace.core.synthetic import write_demo
 from dermotrace.models import Segmenter, batch, runtime
-from dermotrace.models.tensors import network_input
+from dermotrace.models.nets.contract import network_input
 
 SIZES = {1: (1152, 864), 12: (4288, 2848), 30: (6700, 4400), 44: (8256, 5328)}
 ACCEPTED = Revision(tool="Accept", state=State.ACCEPTED, draft="")
@@ -188,10 +188,8 @@ class Bench:
         study, masks = Study(folder), folder.with_name("masks")
         masks.mkdir()
         Image.fromarray(blob(SIZES[1], 0.28).to_mask()).save(mask := folder.with_name("mask.png"))
-        identity, draft = (
-            study.identify(study.names[0]),
-            Draft(outline.with_shape(outline.shape.simplify(3))),
-        )
+        identity = study.identify(study.names[0])
+        draft = Draft(outline.with_shape(outline.shape.simplify(3)))
         proposal, facts = Segmenter.load().propose_file(folder / identity.name), vars(identity)
         for name in study.names:
             os.link(mask, masks / name.replace(".jpg", ".png"))

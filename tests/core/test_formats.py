@@ -12,7 +12,7 @@ from pycocotools.coco import COCO
 
 from dermotrace.core import Outline, UserError, read_image
 from dermotrace.core.exporting import AlreadyExported, export
-from dermotrace.core.formats import Format, Take
+from dermotrace.core.formats import Format, Take, labelme
 from dermotrace.core.importing import import_outlines
 from dermotrace.core.progress import Cancelled
 from dermotrace.core.records import State, Verdict
@@ -237,3 +237,15 @@ def test_an_approval_selects_an_outline_until_it_is_edited(study, images):
     assert [item.name for item in select(study, Take.APPROVED)] == [FIRST]
     put(study, FIRST, disc())
     assert select(study, Take.APPROVED) == []
+
+
+def test_a_labelled_line_in_a_labelme_file_does_not_count_as_a_second_label():
+    shapes = [
+        {"label": "lesion", "shape_type": "rectangle", "points": [[2, 2], [12, 7]]},
+        {"label": "5 mm", "shape_type": "line", "points": [[0, 0], [9, 0]]},
+    ]
+    document = {"shapes": shapes, "imageWidth": 20, "imageHeight": 10}
+    assert labelme.read(document).to_mask().sum() == 50
+    shapes[1] |= {"shape_type": "rectangle", "points": [[0, 0], [1, 1]]}
+    with pytest.raises(ValueError, match="several labels"):
+        labelme.read(document)

@@ -5,8 +5,8 @@ import torch
 from dermotrace.models.card import Card
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
+from dermotrace.models.nets.contract import network_input
 from dermotrace.models.runtime import Runtime
-from dermotrace.models.tensors import network_input
 
 SMALL = {"msfnet": {}, "ddn": {"depths": [1, 1, 1, 1], "width": 8}, "dinov2": {"rank": 2}}
 
@@ -57,10 +57,8 @@ def test_every_network_answers_the_same_from_its_file_and_on_the_fast_path(model
     for weight in model.network.own_weights().values():
         if weight.ndim > 1:
             weight += 0.002 * torch.randn_like(weight)
-    views, cpu = (
-        np.random.default_rng(0).integers(0, 256, (2, 56, 70, 3), np.uint8),
-        torch.device("cpu"),
-    )
+    views = np.random.default_rng(0).integers(0, 256, (2, 56, 70, 3), np.uint8)
+    cpu = torch.device("cpu")
     plain = model.network.eval()(network_input(torch.from_numpy(views), cpu)).detach().numpy()
     (tmp_path / "m.safetensors").write_bytes(model.to_bytes())
     fast = Runtime(Model.load(tmp_path / "m.safetensors").network, cpu)(views)

@@ -13,6 +13,7 @@ from dermotrace.models.card import read_card
 from dermotrace.models.training import data
 from dermotrace.models.training.augment import AUGMENTATIONS
 from dermotrace.models.training.batches import Batches
+from dermotrace.models.training.optimizers import optimizers
 from dermotrace.models.training.recipe import FOLDER, Recipe, load_recipe
 from dermotrace.models.training.run import Run, train
 from dermotrace.models.training.samples import Sample, is_traced
@@ -65,8 +66,10 @@ def test_the_schedule_fits_itself_to_the_minutes_and_leaks_are_named(run, clinic
     assert read_card(output).parent
 
 
-def test_a_killed_run_resumes_to_the_same_weights(synthetic, quick, tmp_path):
-    samples, recipe = data.read_samples(synthetic, []), load_recipe(str(quick(checks=3, epochs=1)))
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_a_killed_run_resumes_to_the_same_weights(synthetic, quick, tmp_path, optimizer):
+    samples = data.read_samples(synthetic, [])
+    recipe = load_recipe(str(quick(checks=3, epochs=1, optimizer=optimizer)))
 
     def kill(step):
         if step.progress > 0.7:
@@ -84,7 +87,22 @@ def test_a_killed_run_resumes_to_the_same_weights(synthetic, quick, tmp_path):
     assert not broken.checkpoint.exists()
 
 
-@pytest.mark.parametrize("recipe", ["paper", "distil", "dinov2", "ddn"])
+def test_muon_moves_the_kernels_themselves_by_an_orthogonal_step():
+    kernel = torch.nn.Conv2d(16, 16, 3).to(memory_format=torch.channels_last)
+    objective = torch.nn.ModuleDict({"network": kernel})
+    before = kernel.weight.detach().clone()
+    _, muon = optimizers(objective, Recipe(optimizer="muon", weight_decay=0))
+    images = torch.randn(2, 16, 9, 9, generator=torch.Generator().manual_seed(0))
+    (kernel(images) ** 2 * torch.logspace(0, 1, 16)[:, None, None]).sum().backward()
+    muon.step()
+    gradient, step = (
+        torch.linalg.svdvals(t.flatten(1)) for t in (kernel.weight.grad, kernel.weight - before)
+    )
+    assert gradient.max() > 5 * gradient.min()
+    assert step.max() < 2 * step.min()
+
+
+@pytest.mark.parametrize("recipe", ["paper", "distil", "distil-small", "dinov2", "ddn"])
 def test_each_kind_of_recipe_trains_a_model_that_segments(
     run, request, clinic, quick, tmp_path, recipe
 ):
@@ -127,7 +145,7 @@ def test_two_processes_train_and_share_out_segment(clinic, quick, tmp_path):
             "-o",
             output,
             "--recipe",
-            quick(),
+            quick(optimizer="muon"),
             "--minutes=0.03",
             "--device=cpu",
         ],

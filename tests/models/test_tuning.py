@@ -2,12 +2,14 @@ import json
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from dermotrace.core import Outline, Proposal
 from dermotrace.core.records import Confirmation
-from dermotrace.core.settings import remember_folder
+from dermotrace.core.settings import change_settings, remember_folder
 from dermotrace.core.study import Study
 from dermotrace.models import library
+from dermotrace.models.card import Card
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.tuning import finetune
 from dermotrace.models.tuning.check import check, tolerance
@@ -131,3 +133,13 @@ def test_a_colleagues_model_is_checked_added_used_saved_and_removed(
     assert run("models", "remove", "tight")[0] == 1
     run("models", "use", "msfnet")
     assert (run("models", "remove", "tight")[0], len(library.entries())) == (0, 2)
+
+
+@pytest.mark.parametrize("arch", ["msfnet", "dinov2"])
+def test_a_fine_tune_whose_parent_an_update_replaced_goes_on_from_its_successor(arch):
+    card = Card(arch, {}, (96, 128), parent="0123456789abcdef")
+    tuned = library.take_in(
+        safetensors.numpy.save({"w": np.zeros(1)}, card.to_metadata()), library.TUNED, "old"
+    )
+    change_settings(model=tuned.name)
+    assert library.base().name == arch

@@ -162,3 +162,10 @@ def test_the_report_covers_every_image_even_if_the_index_is_lost(run, images, tm
         run("report", images, "-o", tmp_path / "r.html")
         assert [bool(row["model_dice"]) for row in read_csv(tmp_path / "r.csv")] == [True] * 4
         (images / "dermotrace-review" / "index.sqlite").unlink()
+
+
+def test_a_second_report_needs_no_model(run, images, tmp_path, monkeypatch):
+    run("report", images, "-o", tmp_path / "first.html")
+    monkeypatch.delattr("dermotrace.models.segmenter.Segmenter.load")
+    assert run("report", images, "-o", tmp_path / "second.html")[0] == 0
+    assert read_csv(tmp_path / "second.csv") == read_csv(tmp_path / "first.csv")
