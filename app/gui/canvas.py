@@ -1,10 +1,7 @@
 """The image with its outlines. It zooms and pans by itself, and hands other input to the tool."""
 
-from functools import partial
-
-import cv2
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QEnterEvent,
@@ -25,16 +22,17 @@ from PySide6.QtWidgets import QWidget
 from dermotrace.app.gui import scene
 from dermotrace.app.gui.display import Display
 from dermotrace.app.gui.document import Document
+from dermotrace.app.gui.key_pointer import KeyPointer
+from dermotrace.app.gui.levels import Levels
 from dermotrace.app.gui.painting import BACKDROP, Pen, render
 from dermotrace.app.gui.readout import Readout
 from dermotrace.app.gui.sheets import Sheet
 from dermotrace.app.gui.tools.tool import Gesture, Tool
 from dermotrace.app.gui.viewport import Viewport
+from dermotrace.app.gui.widgets import claimable
 from dermotrace.core.draft import Draft
-from dermotrace.core.images import read_image
-from dermotrace.core.picture import Pixels, Size
+from dermotrace.core.picture import Size
 
-DETAIL_AFTER_MS = 120
 Button = Qt.MouseButton
 
 
@@ -47,20 +45,16 @@ class Canvas(QWidget):
         super().__init__()
         self.document, self.readout, self.display, self.tool = document, readout, display, tool
         self.view = Viewport()
+        self.keys = KeyPointer(self)
         self.preview: Draft | None = None
-        self.levels: list[Pixels] = []
+        self.levels = Levels(document, self._pixels_across)
         self._sheet: Sheet | None = None
-        self._framing: bool | None = (
-            False  # on the lesion, on the image, or None where the reader left it
-        )
+        # True while it fits the lesion, False the image, and None once the reader has moved it.
+        self._framing: bool | None = False
         self._framed = False
-        self._detailed: Sheet | None = None
         self._background: QImage | None = None
         self._panning: QPointF | None = None
         self._space = False
-        self._detail_lane = document.workers.lane(behind=document.sheets.lane)
-        self._detail = QTimer(self, singleShot=True, interval=DETAIL_AFTER_MS)
-        self._detail.timeout.connect(self._fetch_detail)
         self.setAccessibleName("Image and outline")
         self.setMinimumSize(320, 240)
         self.setMouseTracking(True)
@@ -71,6 +65,7 @@ class Canvas(QWidget):
         document.changed.connect(self._follow)
         readout.changed.connect(self._redraw)
         display.changed.connect(self._redraw)
+        self.levels.sharpened.connect(self._redraw)
 
     @property
     def image_size(self) -> Size:
@@ -97,7 +92,12 @@ class Canvas(QWidget):
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         widest = min(Viewport.fitting((0, 0, *self.image_size), self.size()).scale / 2, 0.5)
         self._framing = None
-        self._look_through(self.view.zoomed(factor, about or QRectF(self.rect()).center(), widest))
+        about = about or self.keys.at or QRectF(self.rect()).center()
+        self._look_through(self.view.zoomed(factor, about, widest))
+
+    def pan(self, by: QPointF) -> None:
+        self._framing = None
+        self._look_through(self.view.panned(by))
 
     def actual_size(self) -> None:
         self.zoom(1 / (self.view.scale * self.devicePixelRatioF()))
@@ -105,7 +105,7 @@ class Canvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         document, look, area = self.document, self.display.look, QRectF(self.rect())
         with QPainter(self) as painter:
-            if not self.levels:
+            if not self.levels.pixels:
                 painter.fillRect(area, QColor(BACKDROP, BACKDROP, BACKDROP))
                 painter.setPen(QColor("#EEEEEE"))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
@@ -120,6 +120,7 @@ class Canvas(QWidget):
                     scene.paint_draft(pen, self.preview or self.tool.preview or draft, look)
                     document.shown = draft.outline
                 self.tool.paint(pen, draft)
+                self.keys.paint(pen)
             else:
                 document.shown = None
             scene.paint_labels(pen, area, document, look)
@@ -127,7 +128,7 @@ class Canvas(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._framing is None:
             grown = event.size() - event.oldSize()
-            self._look_through(self.view.panned(QPointF(grown.width(), grown.height()) / 2))
+            self.pan(QPointF(grown.width(), grown.height()) / 2)
         else:
             self.frame(lesion=self._framing)
 
@@ -151,9 +152,9 @@ class Canvas(QWidget):
             self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.keys.put_away()
         if self._panning is not None:
-            self._framing = None
-            self._look_through(self.view.panned(event.position() - self._panning))
+            self.pan(event.position() - self._panning)
             self._panning = event.position()
         else:
             self.tool.point_at(self.view.to_image(event.position()))
@@ -176,8 +177,7 @@ class Canvas(QWidget):
             and not event.pixelDelta().isNull()
         )
         if touchpad and not event.modifiers():
-            self._framing = None
-            self._look_through(self.view.panned(QPointF(event.pixelDelta())))
+            self.pan(QPointF(event.pixelDelta()))
         else:
             self.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
 
@@ -188,10 +188,15 @@ class Canvas(QWidget):
         ):
             self.zoom(1 + event.value(), event.position())
             return True
+        if (key := claimable(event)) and self.keys.wants(key):
+            event.accept()
+            return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space:
+        if self.keys.wants(event):
+            self.keys.press(event)
+        elif event.key() == Qt.Key.Key_Space:
             self._hold_space(True)
         elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             self.stepped.emit(1 if event.key() == Qt.Key.Key_Down else -1)
@@ -199,10 +204,12 @@ class Canvas(QWidget):
             super().keyPressEvent(event)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self.keys.release(event)
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self._hold_space(False)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.keys.put_away()
         self._hold_space(False)
 
     def enterEvent(self, event: QEnterEvent) -> None:
@@ -221,13 +228,10 @@ class Canvas(QWidget):
     def _take_sheet(self) -> None:
         """Until the next sheet is ready, the last picture stays, without outlines: no flicker."""
         self.tool.cancel()
-        self.preview = self._detailed = None
-        self._detail_lane.clear()
+        self.preview = None
         if (sheet := self.document.sheet) or not self.document.name:
-            self._sheet, self.levels = (
-                sheet,
-                [sheet.picture.pixels] if sheet and sheet.picture else [],
-            )
+            self._sheet = sheet
+            self.levels.show(sheet)
             self.frame(lesion=self.display.look.zoom_to_lesion)
 
     def _follow(self) -> None:
@@ -240,8 +244,11 @@ class Canvas(QWidget):
 
     def _look_through(self, view: Viewport) -> None:
         self.view = self.tool.view = view.kept_in_sight(self.image_size, self.size())
-        self._detail.start()
+        self.levels.sharpen_soon()
         self._redraw()
+
+    def _pixels_across(self) -> float:
+        return self.image_size[0] * self.view.scale * self.devicePixelRatioF()
 
     def _redraw(self) -> None:
         self._background = None
@@ -251,40 +258,10 @@ class Canvas(QWidget):
         look, ratio = self.display.look, self.devicePixelRatioF()
         if not self._background or self._background.devicePixelRatio() != ratio:
             self._background = render(
-                self.levels, self.image_size, self.view, self.size(), ratio, look.tone
+                self.levels.pixels, self.image_size, self.view, self.size(), ratio, look.tone
             )
             if not look.hidden and self.document.sheet:
                 with QPainter(self._background) as painter:
                     pen = Pen(painter, self.view, QRectF(self.rect()))
                     scene.paint_comparisons(pen, self.document, self.readout.facts, look)
         return self._background
-
-    def _fetch_detail(self) -> None:
-        sheet, study = self._sheet, self.document.study
-        if not (study and sheet and sheet.picture and sheet.picture.reduced):
-            return
-        if sheet is not self.document.sheet or sheet is self._detailed:
-            return
-        preview = sheet.picture.pixels
-        if preview.shape[1] < 0.9 * self.image_size[0] * self.view.scale * self.devicePixelRatioF():
-
-            def read() -> list[Pixels]:
-                return _pyramid(read_image(study.folder / sheet.name).pixels, preview)
-
-            self._detailed = sheet
-            self._detail_lane.submit(read, partial(self._take_detail, sheet), key="detail")
-
-    def _take_detail(self, sheet: Sheet, levels: list[Pixels]) -> None:
-        if sheet is self._sheet:
-            self.levels = levels
-            self._redraw()
-
-
-def _pyramid(full: Pixels, preview: Pixels) -> list[Pixels]:
-    """From the preview up to full size, each twice the one before."""
-    levels = [full]
-    while levels[0].shape[1] > 3 * preview.shape[1]:
-        levels.insert(
-            0, np.asarray(cv2.resize(levels[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        )
-    return [preview, *levels]

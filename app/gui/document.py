@@ -228,10 +228,8 @@ class Document(QObject):
         seconds, self._since = min(now - self._since, LONGEST_PAUSE) / len(changes), now
         for change in changes:
             name = change.identity.name
-            sheet, hidden = (
-                self.sheet if name == self.name else self.sheets.get(name),
-                self.hides(name),
-            )
+            sheet = self.sheet if name == self.name else self.sheets.get(name)
+            hidden = self.hides(name)
             revision = Revision(
                 tool=tool,
                 state=change.after.state,

@@ -66,10 +66,8 @@ class Errands:
         def write(rows: list[ImageFigures]) -> None:
             from dermotrace.core.report import write_report
 
-            figures, shown = (
-                Figures(study, self.document.reference, self.document.outliner.hash),
-                self.queue.revealed(rows),
-            )
+            figures = Figures(study, self.document.reference, self.document.outliner.hash)
+            shown = self.queue.revealed(rows)
             self.document.workers.run(
                 "Writing the report",
                 lambda _: write_report(figures, shown, library.names_by_hash(), page),

@@ -39,6 +39,7 @@ class Folders(QObject):
         self._window, self._banners = window, banners
         self.queue, self.document = queue, queue.document
         self.reader: str = reader or read_settings().get("reader") or default_reader()
+        self._told = ""
         self._lane, self._upkeep = (self.document.workers.lane() for _ in range(2))
         self._poll = QTimer(self, singleShot=True)
         self._poll.timeout.connect(self.refresh)
@@ -48,7 +49,7 @@ class Folders(QObject):
         self._lane.submit(retry_unsaved, self._mention_unsaved)
 
     def choose(self) -> None:
-        start = str(self.document.study.folder.parent) if self.document.study else ""
+        start = str(self.document.study.folder.parent if self.document.study else Path.home())
         if folder := QFileDialog.getExistingDirectory(self._window, "Folder of images", start):
             self.open(Path(folder))
 
@@ -141,7 +142,7 @@ class Folders(QObject):
 
     def _show(self, study: Study, reference: Reference | None, name: str) -> None:
         about = about_folder(study.folder)
-        self._banners.dismiss("problem", "missing", "read-only", "finished", "suggestion")
+        self._banners.dismiss("problem", "missing", "read-only", "finished", "suggestion", "result")
         self.document.open(study, reference, about.get("blind", {}).get(study.reader, False))
         self.use_model()
         name = name or about.get("places", {}).get(study.reader, "")
@@ -189,11 +190,11 @@ class Folders(QObject):
                 if names
                 else []
             )
-            if (text := " ".join(words + study.problems)) and text != self.property("told"):
+            if (text := " ".join(words + study.problems)) and text != self._told:
                 self._banners.say(text, "missing", urgent=True)
             elif not text:
                 self._banners.dismiss("missing")
-            self.setProperty("told", text)
+            self._told = text
             if self.document.sheet:
                 self.queue.go_to(self.document.name)
             self.document.saver.changed.emit()

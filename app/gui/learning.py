@@ -77,9 +77,8 @@ class Learning(QObject):
             self._added = library.take_in(file.read_bytes(), library.ADDED, file.stem).name
         self._folders.use_model()
         self._folders.refresh(quickly=False)
-        if (
-            not self.dialog.isVisible()
-        ):  # a dialog that came up by itself would swallow the reader's Enter
+        # A dialog that came up by itself would swallow the reader's Enter.
+        if not self.dialog.isVisible():
             self._banners.say(
                 outcome.reason,
                 "result",

@@ -25,7 +25,7 @@ MENUS = {
     "&Image": "accept no_lesion flag exclude send_back | next previous",
     "&View": (
         "image_view sheet_view study_view | fit actual_size zoom_in zoom_out zoom_to_lesion | "
-        f"hidden {SHOW} | Appearance"
+        "hidden Display | Appearance"
     ),
     "&Study": "Reader blind Second_reading rules | outline_all finetune models",
     "&Help": "guide keys self_check about",
@@ -45,27 +45,27 @@ class Menus:
         self.toolbar.setObjectName("tools")
         self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         window.addToolBar(self.toolbar)
-        self._lists = {
+        self._submenus = {
             "Recent": self._listing("Recent folders", self._recent),
             "Appearance": self._listing("Appearance", self._appearances),
             "Reader": self._listing("Reader", self._readers),
             "Second_reading": self._listing("Second reading", self._colleagues),
         }
+        display, tidy = QMenu("Display", window), QMenu("Tidy the outline", window)
+        self._submenus["Display"] = display
         for title, names in MENUS.items():
             self._fill(window.menuBar().addMenu(title), names)
-        display = self._fill(QMenu("Display", window), f"{SHOW} |")
+        self._fill(tidy, TIDY)
+        self._fill(display, f"{SHOW} |")
         sliders = QWidgetAction(display)
         sliders.setDefaultWidget(Adjust(window.display))
         display.addAction(sliders)
         self._popups = {
-            "Tidy": (
-                self._popup(self._fill(QMenu("Tidy the outline", window), TIDY)),
-                "mdi6.auto-fix",
-            ),
+            "Tidy": (self._popup(tidy), "mdi6.auto-fix"),
             "Display": (self._popup(display), "mdi6.brightness-6"),
         }
         self._fill(self.toolbar, TOOLBAR)
-        self.reader = self._popup(self._lists["Reader"])
+        self.reader = self._popup(self._submenus["Reader"])
         self.reader.setToolTip("Who is reading. Click to switch.")
         space = QWidget()
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -91,7 +91,7 @@ class Menus:
         for popup, _ in self._popups.values():
             popup.setEnabled(window.commands["border"].isEnabled())
 
-    def _fill(self, target: QMenu | QToolBar, names: str) -> QMenu:
+    def _fill(self, target: QMenu | QToolBar, names: str) -> None:
         for name in names.split():
             if name == "|":
                 target.addSeparator()
@@ -100,8 +100,7 @@ class Menus:
             elif isinstance(target, QToolBar):
                 target.addWidget(self._popups[name][0])
             else:
-                target.addMenu(self._lists[name])
-        return target  # type: ignore[return-value]
+                target.addMenu(self._submenus[name])
 
     def _popup(self, menu: QMenu) -> QToolButton:
         popup = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from dermotrace.app.gui.panels.banner import Banners
 from dermotrace.app.gui.queue import Queue
 from dermotrace.core.log import log_exception, log_path
+from dermotrace.core.records import State
 from dermotrace.core.settings import change_settings, read_settings
 
 FIRST_HINT = "Click where the border should be, or drag the outline. When it is right, press Enter."
@@ -16,12 +17,10 @@ FIRST_HINT = "Click where the border should be, or drag the outline. When it is 
 class Notices(QObject):
     def __init__(self, queue: Queue, banners: Banners, export: Callable[[], object]) -> None:
         super().__init__(queue)
-        self._queue, self._document, self._banners, self._export = (
-            queue,
-            queue.document,
-            banners,
-            export,
-        )
+        self._queue = queue
+        self._document = queue.document
+        self._banners = banners
+        self._export = export
         document = self._document
         document.notice.connect(banners.say)
         document.moved.connect(partial(banners.dismiss, "notice", "finished"))
@@ -29,6 +28,7 @@ class Notices(QObject):
         document.outliner.notice.connect(partial(banners.say, topic="model", urgent=True))
         document.saver.changed.connect(self._saving)
         document.opened.connect(self._teach)
+        document.changed.connect(self._end_teaching)
         queue.arranged.connect(self._reviewing)
         queue.finished.connect(self._finished)
 
@@ -51,6 +51,14 @@ class Notices(QObject):
     def _teach(self) -> None:
         if self._document.study and not read_settings().get("taught"):
             self._banners.say(FIRST_HINT, "hint", {"Got it": partial(change_settings, taught=True)})
+
+    def _end_teaching(self) -> None:
+        """The hint goes by itself once the reader has both corrected and accepted an outline."""
+        if "hint" in self._banners.shown:
+            states = {command.changes[0].after.state for command in self._document.done}
+            if states >= {State.EDITED, State.ACCEPTED}:
+                self._banners.dismiss("hint")
+                change_settings(taught=True)
 
     def _reviewing(self) -> None:
         if colleague := self._document.reviewing:

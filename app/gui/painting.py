@@ -14,6 +14,8 @@ from dermotrace.core.outline import Point, polygons
 from dermotrace.core.picture import Pixels, Size
 
 BACKDROP = 58
+SHARP_ENOUGH = 0.9
+"""A picture may have this share of the pixels that the screen has for it."""
 HALO = QColor(15, 15, 15, 200)
 
 
@@ -35,7 +37,9 @@ def render(
 ) -> QImage:
     """The canvas's picture in device pixels, from the smallest of `levels` that is sharp enough."""
     needed = size[0] * view.scale * ratio
-    source = next((level for level in levels if level.shape[1] >= 0.9 * needed), levels[-1])
+    source = next(
+        (level for level in levels if level.shape[1] >= SHARP_ENOUGH * needed), levels[-1]
+    )
     step = np.multiply(size, view.scale * ratio) / source.shape[1::-1]
     corner = np.multiply((view.x, view.y), ratio)
     full = np.ceil(np.multiply((canvas.width(), canvas.height()), ratio)).astype(int)

@@ -62,10 +62,8 @@ class Readout(QObject):
         study, sheet, draft = document.study, document.sheet, document.draft
         if not (study and sheet and sheet.picture and draft):
             return
-        hidden, spacing = (
-            document.hides(sheet.name),
-            study.scale(sheet.name, sheet.picture.header)[0],
-        )
+        hidden = document.hides(sheet.name)
+        spacing = study.scale(sheet.name, sheet.picture.header)[0]
         reference = None if hidden else document.reference
         others = [
             work.accepted

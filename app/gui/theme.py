@@ -54,7 +54,7 @@ def apply_theme(app: QApplication) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(("#A2A7AE", "#6C727A")[dark]))
     app.setStyle("Fusion")
     app.setPalette(palette)
-    app.setStyleSheet(Path(resources.FOLDER, "theme.qss").read_text("utf-8"))
+    app.setStyleSheet((resources.FOLDER / "theme.qss").read_text("utf-8"))
 
 
 def icon(name: str, colour: str | None = None) -> QIcon:

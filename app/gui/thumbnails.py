@@ -46,12 +46,9 @@ class Thumbnails(QObject):
         self._pictures: dict[str, QImage] = {}
         self._sketches: dict[str, Sketch] = {}
         self._asked: set[object] = set()
-        document.opened.connect(self.forget)
+        document.opened.connect(self._forget)
 
-    def forget(self, name: str | None = None) -> None:
-        if name:
-            self._pictures.pop(name, None)
-            return
+    def _forget(self) -> None:
         self.look_away()
         self._pictures, self._sketches = {}, {}
 

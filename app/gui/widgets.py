@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
+from typing import cast
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QDialog,
     QHBoxLayout,
     QInputDialog,
@@ -21,6 +23,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from dermotrace.core.words import counted
+
+ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
 Item = QWidget | QLayout | None
 """None stands for stretchy space."""
 
@@ -45,9 +50,32 @@ def tooltip(text: str) -> str:
     return f"<qt>{escape(text)}</qt>"
 
 
+def claimable(event: QEvent) -> QKeyEvent | None:
+    """A key on its way to the window's shortcuts. The focused widget gets it by accepting it."""
+    offered = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride
+    return cast(QKeyEvent, event) if offered else None
+
+
+class Button(QPushButton):
+    """Enter presses it once Tab has reached it. A click leaves the focus where it was.
+
+    In a dialog, Enter presses the `primary` one unless another has the focus.
+    """
+
+    def __init__(self, text: str = "", *, primary: bool = False) -> None:
+        super().__init__(literal(text), autoDefault=True, default=primary)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setProperty("primary", primary)
+
+    def event(self, event: QEvent) -> bool:
+        if (key := claimable(event)) and key.key() in ENTER:
+            event.accept()
+            return True
+        return super().event(event)
+
+
 def button(text: str, clicked: Callable[[], object], *, primary: bool = False) -> QPushButton:
-    made = QPushButton(literal(text), autoDefault=False)
-    made.setProperty("primary", primary)
+    made = Button(text, primary=primary)
     made.clicked.connect(lambda: clicked())
     return made
 
@@ -60,13 +88,12 @@ def slider(name: str, lowest: int, highest: int, step: int) -> QSlider:
     return made
 
 
-class ActionButton(QPushButton):
+class ActionButton(Button):
     """A push button that follows an action."""
 
     def __init__(self, action: QAction, *, primary: bool = False) -> None:
-        super().__init__()
+        super().__init__(primary=primary)
         self._action = action
-        self.setProperty("primary", primary)
         self.setCheckable(action.isCheckable())
         self.clicked.connect(action.trigger)
         self.clicked.connect(self._follow)
@@ -88,21 +115,28 @@ class ActionButton(QPushButton):
 class TextField(QLineEdit):
     """Enter and Esc end the typing here, rather than accepting the outline."""
 
+    left = Signal()
+
     def __init__(self, placeholder: str) -> None:
         super().__init__(placeholderText=placeholder)
         self.setAccessibleName(placeholder)
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.key() in (
-            Qt.Key.Key_Return,
-            Qt.Key.Key_Enter,
-            Qt.Key.Key_Escape,
-        ):
+        if isinstance(event, QKeyEvent) and event.key() in (*ENTER, Qt.Key.Key_Escape):
             event.accept()
             if event.type() == QEvent.Type.KeyPress:
                 self.clearFocus()
+                self.left.emit()
             return True
         return super().event(event)
+
+
+class IncludeEdited(QCheckBox):
+    def offer(self, count: int) -> None:
+        """It shows only if there are such outlines."""
+        outlines = counted(count, "outline")
+        self.setText(f"Also include what was corrected but not accepted: {outlines}")
+        self.setVisible(count > 0)
 
 
 def row(*items: Item, margin: int = 0) -> QBoxLayout:

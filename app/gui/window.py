@@ -70,8 +70,10 @@ class Window(QMainWindow):
         self.side.reference_chosen.connect(self.folders.use_reference)
         self.canvas.stepped.connect(self.queue.step)
         self.images.tiles.clicked.connect(self._leave_overview)
-        self.sheet.chosen.connect(self._open_image)
-        self.figures.chosen.connect(self._open_image)
+        for view in (self.images.tiles, self.contact_sheet.tiles, self.figures):
+            view.chosen.connect(self._open_image)
+        for field in (self.images.search, self.side.note):
+            field.left.connect(self._focus_view)
         self.setAcceptDrops(True)
         self.show_view("image_view")
 
@@ -86,7 +88,7 @@ class Window(QMainWindow):
         self.view = name
         pages = {
             "image_view": self.image_page,
-            "sheet_view": self.sheet,
+            "sheet_view": self.contact_sheet,
             "study_view": self.figures,
         }
         self.pages.setCurrentWidget(self.splitter if self.document.study else self.welcome)
@@ -95,8 +97,7 @@ class Window(QMainWindow):
             self.welcome.list_recent()
         elif name == "study_view":
             self.figures.refresh()
-        else:
-            (self.canvas if name == "image_view" else self.sheet.tiles).setFocus()
+        self._focus_view()
         self._follow()
 
     def use_tool(self, name: str) -> None:
@@ -166,10 +167,8 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         thumbnails, commands = Thumbnails(self.document), self.commands
         self.welcome = Welcome(self.folders.choose, self.folders.open_demo, self.folders.open)
-        self.images, self.sheet = (
-            ImageList(self.queue, thumbnails),
-            ContactSheet(self.queue, thumbnails),
-        )
+        self.images = ImageList(self.queue, thumbnails)
+        self.contact_sheet = ContactSheet(self.queue, thumbnails)
         self.figures = StudyView(self.queue)
         self.side = SidePanel(
             self.readout, [ActionButton(commands[name]) for name in ("ruler", "history")]
@@ -184,7 +183,7 @@ class Window(QMainWindow):
         middle.setStretch(0, 1)
         middle.setSpacing(0)
         self.image_page = _splitter(holder(middle), self.side, stretchy=0, sizes=[850, 250])
-        self.views = _stack(self.image_page, self.sheet, self.figures)
+        self.views = _stack(self.image_page, self.contact_sheet, self.figures)
         self.splitter = _splitter(self.images, self.views, stretchy=1, sizes=[235, 1100])
         self.pages = _stack(self.welcome, self.splitter)
         whole = column(self.banners, self.pages)
@@ -192,12 +191,17 @@ class Window(QMainWindow):
         whole.setSpacing(0)
         self.setCentralWidget(holder(whole))
         self.setStatusBar(self.status)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
-        if self.screen().availableSize().height() <= self.height():
+        room = self.screen().availableSize()
+        self.resize((room * 0.85).expandedTo(QSize(1600, 1000)).boundedTo(room))
+        if room.height() <= self.height():
             self.setWindowState(Qt.WindowState.WindowMaximized)
         restorers = self.restoreGeometry, self.splitter.restoreState, self.image_page.restoreState
         for restore, state in zip(restorers, read_settings().get("layout", ()), strict=False):
             restore(QByteArray.fromBase64(state.encode()))
+
+    def _focus_view(self) -> None:
+        views = self.canvas, self.contact_sheet.tiles, self.figures
+        (views[self.views.currentIndex()] if self.document.study else self.welcome).setFocus()
 
     def _leave_overview(self) -> None:
         if self.view != "image_view":

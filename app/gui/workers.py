@@ -51,13 +51,12 @@ class Lane(QObject):
         failed: Callable[[Exception], object] | None = None,
         *,
         key: object = None,
-        first: bool = False,
     ) -> None:
         """A task with a `key` makes any waiting one with the same key stale, and drops it."""
         with self._turn:
             if key is not None:
                 self._waiting = deque(task for task in self._waiting if task.key != key)
-            self._waiting.insert(0 if first else len(self._waiting), Task(work, done, failed, key))
+            self._waiting.append(Task(work, done, failed, key))
             self._turn.notify_all()
 
     def hold(self, seconds: float) -> None:

@@ -42,7 +42,7 @@ class Hands:
         """Until every lane rests and everything has been painted."""
         for _ in range(2):
             wait_until(lambda: not self.window.workers.busy)
-            for tiles in (self.window.images.tiles, self.window.sheet.tiles):
+            for tiles in (self.window.images.tiles, self.window.contact_sheet.tiles):
                 tiles.repaint_tiles()
             QApplication.processEvents()
 

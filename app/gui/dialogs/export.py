@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.widgets import Dialog, ask, button, column, label, row
+from dermotrace.app.gui.widgets import Dialog, IncludeEdited, ask, button, column, label, row
 from dermotrace.core import exporting, places
 from dermotrace.core.formats import Format, Take
 from dermotrace.core.progress import Progress
@@ -51,12 +51,10 @@ class ExportDialog(Dialog):
     ) -> None:
         super().__init__(parent, "Export")
         assert document.study
-        self.study, self._parent, self._document, self._done = (
-            document.study,
-            parent,
-            document,
-            done,
-        )
+        self.study = document.study
+        self._parent = parent
+        self._document = document
+        self._done = done
         self.form, self.whose = QComboBox(), QComboBox()
         for form, (name, _) in FORMATS.items():
             self.form.addItem(name, form)
@@ -66,15 +64,12 @@ class ExportDialog(Dialog):
                 self.whose.addItem(f"Accepted by {reader}, and approved", (Take.APPROVED, reader))
         if self.study.colleagues and not document.blind:
             self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
-        self._about, self.edited, self.keep_names = (
-            label(kind="quiet", wrap=True),
-            QCheckBox(),
-            QCheckBox("Keep the images' own names"),
-        )
+        self._about = label(kind="quiet", wrap=True)
+        self.edited = IncludeEdited()
+        self.keep_names = QCheckBox("Keep the images' own names")
         self.folder = QLineEdit()
         self.folder.setAccessibleName("Folder")
         self.start = button("Export", self._start, primary=True)
-        self.start.setDefault(True)
         fields = QFormLayout()
         fields.addRow("Format", self.form)
         fields.addRow("", self._about)
@@ -118,11 +113,7 @@ class ExportDialog(Dialog):
             self.folder.setText(str(beside / f"{folder.name}-{order.form}-export"))
         self._about.setText(FORMATS[order.form][1])
         self.keep_names.setVisible(order.form == Format.DATASET)
-        waiting = len(unaccepted(self.study, order.reader))
-        self.edited.setText(
-            f"Also include what was corrected but not accepted: {counted(waiting, 'outline')}"
-        )
-        self.edited.setVisible(waiting > 0)
+        self.edited.offer(len(unaccepted(self.study, order.reader)))
         count = len(order.chosen(self.study))
         self.start.setText(
             f"Export {counted(count, 'outline')}" if count else "Nothing is accepted yet"

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
-    QCheckBox,
     QDialog,
     QListWidget,
     QListWidgetItem,
@@ -21,7 +20,7 @@ from dermotrace.app.gui.dialogs.outcome import OutcomeView
 from dermotrace.app.gui.document import Document
 from dermotrace.app.gui.panels.chart_view import ChartView
 from dermotrace.app.gui.tuner import Tuner
-from dermotrace.app.gui.widgets import button, column, holder, label, row
+from dermotrace.app.gui.widgets import IncludeEdited, button, column, holder, label, row
 from dermotrace.core.charts import Chart
 from dermotrace.core.errors import UserError
 from dermotrace.core.progress import Progress
@@ -34,9 +33,8 @@ from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
 
 INTRODUCTION = (
     "The model learns to outline as you do, from the outlines that you have accepted. It takes a "
-    "few minutes, and "
-    "you can go on working. The new model is used only if it does better on images that it has "
-    "not seen."
+    "few minutes, and you can go on working. The new model is used only if it does better on "
+    "images that it has not seen."
 )
 CURVE_POINTS = 24
 Counts = dict[Path, tuple[set[Path], set[Path]]]
@@ -54,7 +52,7 @@ class FinetuneDialog(QDialog):
         self.setWindowTitle("Fine-tune")
         self.document, self.tuner = document, tuner
         self._counts: Counts = {}
-        self.folders, self.edited, self.need = QListWidget(), QCheckBox(), label(wrap=True)
+        self.folders, self.edited, self.need = QListWidget(), IncludeEdited(), label(wrap=True)
         self.folders.setAccessibleName("Folders to learn from")
         self.folders.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.folders.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -64,6 +62,7 @@ class FinetuneDialog(QDialog):
         self.words, self.bar = label(kind="lead", wrap=True), QProgressBar(maximum=100)
         self.curve = ChartView(self._chart(), 0.9)
         self.cancel = button("Cancel", self._cancel)
+        self._go_on = button("Go on working", self.hide)
         self.pages = QStackedWidget()
         for page in (
             column(
@@ -78,7 +77,7 @@ class FinetuneDialog(QDialog):
                 self.bar,
                 row(None, self.curve, None),
                 None,
-                row(None, self.cancel, button("Go on working", self.hide)),
+                row(None, self.cancel, self._go_on),
             ),
         ):
             self.pages.addWidget(holder(page))
@@ -121,11 +120,7 @@ class FinetuneDialog(QDialog):
         accepted, touched = (
             len(set().union(*(self._counts[f][n] for f in self._ticked()))) for n in (0, 1)
         )
-        self.edited.setText(
-            "Also include what was corrected but not accepted: "
-            f"{counted(touched - accepted, 'outline')}"
-        )
-        self.edited.setVisible(touched > accepted)
+        self.edited.offer(touched - accepted)
         count = touched if self.edited.isChecked() else accepted
         self.need.setText(too_few(count) or f"It will use {counted(count, 'outline')}.")
         self.start.setEnabled(not too_few(count))
@@ -151,7 +146,9 @@ class FinetuneDialog(QDialog):
 
     def _show_progress(self, status: Status) -> None:
         self._drop_outcome()
-        self.pages.setCurrentIndex(1)
+        if self.pages.currentIndex() != 1:
+            self.pages.setCurrentIndex(1)
+            self._go_on.setFocus()  # not Cancel, which a second Enter would press
         self.words.setText(
             f"{status.words}: about {duration(status.seconds_left)} left"
             if status.seconds_left
@@ -169,6 +166,7 @@ class FinetuneDialog(QDialog):
         self.outcome = OutcomeView(outcome, self.document, choices)
         self.outcome.chosen.connect(self.chosen)
         self.pages.setCurrentIndex(self.pages.addWidget(self.outcome))
+        self.outcome.setFocus()
         self.resize(self.size().expandedTo(self.outcome.sizeHint() + QSize(32, 32)))
 
     def _adopt(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QAction, QFontDatabase, QImage, QKeySequence, QTextDocument
+from PySide6.QtGui import QAction, QFontDatabase, QImage, QKeySequence, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit, QTextBrowser, QWidget
 
 from dermotrace import resources
@@ -13,16 +13,19 @@ from dermotrace.core.home import version
 
 GUIDE = resources.FOLDER / "guide"
 PICTURE_WIDTH = 780
-MOUSE = (
+POINTING = (
     ("Zoom", "Wheel, or pinch"),
     ("Pan", "Space and drag, or the middle button"),
     ("Remove a border point", "Right-click it"),
     ("Cut out, or erase", "Hold Alt"),
+    ("Move the pointer without a mouse", "Shift and the arrows"),
+    ("Click there, or drag", "K, or hold it and press the arrows"),
+    ("Right-click there", "Backspace"),
 )
 INTENDED_USE = (
     "Dermotrace outlines and measures skin lesions in dermoscopy images, for documentation and "
-    "research. It does not "
-    "diagnose, and it is not a medical device. A physician must check every outline.\n\n"
+    "research. It does not diagnose, and it is not a medical device. A physician must check "
+    "every outline.\n\n"
     "The bundled model learnt from the ISIC 2017 images, which show nearly all light skin.\n\n"
     "MIT licence. It uses Qt under the LGPL, and other libraries under their own licences."
 )
@@ -47,6 +50,7 @@ def show_guide(parent: QWidget) -> None:
     page = Guide(openLinks=False)
     page.document().setDocumentMargin(20)
     page.setMarkdown((GUIDE / "guide.md").read_text("utf-8"))
+    _loosen(page.document())
     _show(parent, "Guide", page, PICTURE_WIDTH + 110, 680)
 
 
@@ -57,7 +61,7 @@ def show_keys(parent: QWidget, actions: Iterable[QAction]) -> None:
         for a in actions
         if a.shortcuts()
     ]
-    table.fill([*MOUSE, *keys], None)
+    table.fill([*POINTING, *keys], None)
     _show(parent, "Keys", table, 560, 660)
 
 
@@ -75,6 +79,20 @@ def show_about(parent: QWidget) -> None:
         520,
         280,
     )
+
+
+def _loosen(document: QTextDocument) -> None:
+    """Qt's Markdown leaves hardly any room between paragraphs, and none around a table's cells."""
+    for block in map(document.findBlockByNumber, range(document.blockCount())):
+        cursor, form = QTextCursor(block), block.blockFormat()
+        if table := cursor.currentTable():
+            cells = table.format()
+            cells.setCellPadding(5)
+            table.setFormat(cells)
+        else:
+            form.setTopMargin(24 if form.headingLevel() > 1 else 0)
+            form.setBottomMargin(12)
+            cursor.setBlockFormat(form)
 
 
 def _show(parent: QWidget, title: str, content: QWidget, width: int, height: int) -> None:

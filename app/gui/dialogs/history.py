@@ -13,6 +13,8 @@ from dermotrace.core import drawing
 from dermotrace.core.draft import Draft
 from dermotrace.core.records import Proposed, Revision
 
+SIDE = 380
+
 
 class HistoryDialog(Dialog):
     def __init__(self, parent: QWidget, document: Document) -> None:
@@ -22,11 +24,9 @@ class HistoryDialog(Dialog):
         proposed = work.all(Proposed) if work and not document.hides(document.name) else []
         records: list[Revision | Proposed] = [*proposed, *(work.all(Revision) if work else [])]
         self._records = sorted(records, key=lambda record: record.at)[::-1]
-        self.table, self._picture = (
-            Table("Revisions", ("When", "What", "State")),
-            label("Nothing has been done on this image yet."),
-        )
-        self._picture.setMinimumSize(380, 285)
+        self.table = Table("Revisions", ("When", "What", "State"))
+        self._picture = label("Nothing has been done on this image yet.")
+        self._picture.setMinimumSize(SIDE, SIDE * 3 // 4)
         self.restore = button("Restore", self._restore, primary=True)
         self.restore.setEnabled(False)
         self.setLayout(
@@ -48,10 +48,11 @@ class HistoryDialog(Dialog):
         draft, sheet = self._draft(), self._document.sheet
         self.restore.setEnabled(draft is not None)
         if sheet and sheet.picture:
-            picture = drawing.drawn(
-                sheet.picture.pixels, [(draft.outline, drawing.OUTLINE)] if draft else [], 380
-            )
-            self._picture.setPixmap(QPixmap.fromImage(qimage(picture)))
+            outlines = [(draft.outline, drawing.OUTLINE)] if draft else []
+            ratio = self.devicePixelRatioF()
+            image = qimage(drawing.drawn(sheet.picture.pixels, outlines, round(SIDE * ratio)))
+            image.setDevicePixelRatio(ratio)
+            self._picture.setPixmap(QPixmap.fromImage(image))
 
     def _restore(self) -> None:
         if draft := self._draft():

@@ -57,8 +57,10 @@ class OutcomeView(QWidget):
         for problem in outcome.problems[:3]:
             layout.addWidget(label(problem, "quiet", wrap=True))
         layout.addStretch()
-        layout.addLayout(row(None, *(button(name, action) for name, action in choices.items())))
+        buttons = [button(name, action) for name, action in choices.items()]
+        layout.addLayout(row(None, *buttons))
         self.setLayout(layout)
+        self.setFocusProxy(buttons[0])
 
     def confirm(self) -> None:
         """The next fine-tune will use the selected outline as it is."""

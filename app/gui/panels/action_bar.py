@@ -31,6 +31,7 @@ class ActionBar(QWidget):
         layout.setStretch(1, 4)
         layout.setStretch(3, 1)
         self.setLayout(layout)
+        self.document.moved.connect(self._give_up_focus)
         self.document.changed.connect(self._follow)
 
     def nudge(self, direction: int) -> None:
@@ -56,9 +57,16 @@ class ActionBar(QWidget):
             self._result, self._resting = moved, self.slider.value()
             self.document.apply(label, moved)
 
+    def _give_up_focus(self) -> None:
+        """Qt would pass it on to the next button, which the reader's next Enter would press."""
+        if (focused := self.window().focusWidget()) and self.isAncestorOf(focused):
+            self.canvas.setFocus()
+
     def _follow(self) -> None:
         draft = self.document.draft
-        self.slider.setEnabled(bool(draft and not draft.outline.is_empty))
+        if not (movable := bool(draft and not draft.outline.is_empty)) and self.slider.hasFocus():
+            self._give_up_focus()
+        self.slider.setEnabled(movable)
         if draft != (self._result or (self._offset and self._offset.start)):
             self._offset, self._result, self._resting = None, None, 0
             with QSignalBlocker(self.slider):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from dermotrace.app.gui.display import Display
@@ -20,7 +21,19 @@ class Adjust(QWidget):
             control.setMinimumWidth(160)
             control.valueChanged.connect(partial(display.set, name))
             form.addRow(name.title(), control)
-        form.addRow("", button("Reset", self._reset))
+        form.addRow("", reset := button("Reset", self._reset))
+        self._stops: list[QWidget] = [*self.sliders.values(), reset]
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFocusProxy(self.sliders["brightness"])
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        """A menu would take Tab as going to its own next item."""
+        place = next((n for n, stop in enumerate(self._stops) if stop.hasFocus()), 0)
+        place += 1 if forwards else -1
+        if not 0 <= place < len(self._stops):
+            return super().focusNextPrevChild(forwards)
+        self._stops[place].setFocus(Qt.FocusReason.TabFocusReason)
+        return True
 
     def _reset(self) -> None:
         for control in self.sliders.values():

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from dermotrace.app.gui.document import Change, Command
@@ -19,15 +18,12 @@ from dermotrace.core.work import BULK
 
 
 class ContactSheet(QWidget):
-    chosen = Signal(str)
-
     def __init__(self, queue: Queue, thumbnails: Thumbnails) -> None:
         super().__init__()
         self.document = queue.document
         self.tiles = Tiles(queue, thumbnails, grid=True)
         self.tiles.setAccessibleName("Contact sheet")
         self.tiles.ready = True
-        self.tiles.doubleClicked.connect(lambda index: self.chosen.emit(queue.names[index.row()]))
         self.tiles.selectionModel().selectionChanged.connect(self._count)
         self._summary = label(kind="quiet", wrap=True)
         self.flag = button("Flag selected", lambda: self.decide(State.FLAGGED))

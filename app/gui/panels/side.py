@@ -1,7 +1,5 @@
 """The panel beside the image: reference, scores, size, other readers and the note."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea
 
@@ -28,11 +26,9 @@ class SidePanel(QScrollArea):
         self.against.setAccessibleName("Reference")
         self.against.setToolTip("The ground truth: a folder of masks, or another reader")
         self.against.activated.connect(self._choose)
-        self.scores, self.sizes, self.readers = (
-            ScoreTable(readout),
-            SizeTable(readout),
-            Readers(readout),
-        )
+        self.scores = ScoreTable(readout)
+        self.sizes = SizeTable(readout)
+        self.readers = Readers(readout)
         self.note = TextField("Note")
         self.note.editingFinished.connect(self.keep_note)
         self._noting: tuple[Study, Identity] | None = None
@@ -90,11 +86,9 @@ class SidePanel(QScrollArea):
     def _choose(self) -> None:
         kind, value = self.against.currentData()
         if kind == "choose" and self.document.study:
-            start = str(Path(self.document.study.folder).parent)
-            kind, value = (
-                "folder",
-                QFileDialog.getExistingDirectory(self, "Folder of reference masks", start),
-            )
+            start = str(self.document.study.folder.parent)
+            kind = "folder"
+            value = QFileDialog.getExistingDirectory(self, "Folder of reference masks", start)
             if not value:
                 self.list_references()
                 return

@@ -10,8 +10,9 @@ from PySide6.QtCore import (
     QStringListModel,
     Qt,
     QTimer,
+    Signal,
 )
-from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPalette
+from PySide6.QtGui import QColor, QIcon, QImage, QKeyEvent, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from dermotrace.app.gui import theme
@@ -19,6 +20,7 @@ from dermotrace.app.gui.painting import BACKDROP, Pen
 from dermotrace.app.gui.queue import Queue
 from dermotrace.app.gui.thumbnails import Sketch, Thumbnails
 from dermotrace.app.gui.viewport import Viewport
+from dermotrace.app.gui.widgets import ENTER
 from dermotrace.core import drawing, proposals
 from dermotrace.core.arranging import sent_back
 from dermotrace.core.listing import short_name
@@ -31,11 +33,15 @@ VERDICT_SYMBOLS = {
     "Approved": State.ACCEPTED,
     "Not approved": State.FLAGGED,
 }
+NO_MATCH = "No image matches the search and the filter."
 ROW, CELL = QSize(150, 58), QSize(200, 200)
 
 
 class Tiles(QListView):
     """`seen` holds each outline that the grid has really put on the screen."""
+
+    chosen = Signal(str)
+    """By a double click, or by Enter where that does not accept an outline."""
 
     def __init__(self, queue: Queue, thumbnails: Thumbnails, *, grid: bool) -> None:
         super().__init__()
@@ -57,6 +63,7 @@ class Tiles(QListView):
             self.setResizeMode(QListView.ResizeMode.Adjust)
             self.setSelectionRectVisible(True)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self.doubleClicked.connect(self._choose)
         queue.arranged.connect(self._fill)
         # Not at once: the canvas comes first, and many of these arrive together.
         self._soon = QTimer(self, singleShot=True, interval=30)
@@ -74,8 +81,26 @@ class Tiles(QListView):
             name for part in ranges for name in self.queue.names[part.top() : part.bottom() + 1]
         ]
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.queue.names:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(self.palette().placeholderText().color())
+                flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect().adjusted(12, 24, -12, 0), flags, NO_MATCH)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER:
+            self._choose(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
     def keyboardSearch(self, search: str) -> None:
         """Letters are the window's shortcuts."""
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self.chosen.emit(self.queue.names[index.row()])
 
     def _fill(self) -> None:
         self.seen = {}
@@ -104,11 +129,9 @@ class TilePainter(QStyledItemDelegate):
         tiles, document = self.tiles, self.tiles.queue.document
         if not document.study or index.row() >= len(tiles.queue.names):
             return
-        name, box, palette = (
-            tiles.queue.names[index.row()],
-            option.rect.adjusted(6, 5, -6, -5),
-            option.palette,
-        )
+        name = tiles.queue.names[index.row()]
+        box = option.rect.adjusted(6, 5, -6, -5)
+        palette = option.palette
         selected = bool(option.state & QStyle.StateFlag.State_Selected)
         painter.save()
         if selected:

@@ -29,9 +29,8 @@ class Welcome(QWidget):
         self._open = open_folder
         self.recent = column()
         self.recent.setSpacing(2)
-        buttons = row(
-            button("Open a folder…", choose, primary=True), button("Try the demo", demo), None
-        )
+        start = button("Open a folder…", choose, primary=True)
+        buttons = row(start, button("Try the demo", demo), None)
         words = (
             "Open a folder of dermoscopy images, or drop one on this window.\n"
             "Nothing leaves this computer."
@@ -44,6 +43,7 @@ class Welcome(QWidget):
         layout.setStretch(0, 2)
         layout.setStretch(2, 3)
         self.setLayout(layout)
+        self.setFocusProxy(start)
 
     def list_recent(self) -> None:
         empty(self.recent)

@@ -1,5 +1,7 @@
 """The default tool, which needs no modes: it reads from the gesture what is meant."""
 
+import math
+
 import numpy as np
 import shapely
 
@@ -67,8 +69,8 @@ class Border(Tool):
 
     def paint(self, pen: Pen, draft: Draft) -> None:
         if (gesture := self.gesture) and self._pull and self.replaces_outline:
-            ring = shapely.LinearRing(self._pull.curve(gesture.points[-1]))
-            pen.line(shapely.MultiLineString([ring, *self._pull.grip.others]), drawing.OUTLINE)
+            curve = self._pull.curve(gesture.points[-1])
+            pen.line(self._pull.grip.border_with(curve), drawing.OUTLINE)
             for point in draft.points:
                 pen.dot(point.at, "white")
         elif gesture and self._drawing:
@@ -85,7 +87,7 @@ class Border(Tool):
         return bending.move_point(gesture.draft, index, gesture.points[-1], self.document.guide)
 
     def _point_at(self, draft: Draft, point: Point) -> int | None:
-        distances = [np.hypot(*np.subtract(other.at, point)) for other in draft.points]
+        distances = [math.dist(other.at, point) for other in draft.points]
         return (
             int(np.argmin(distances))
             if distances and min(distances) <= self.in_image(GRAB)
@@ -98,19 +100,18 @@ class Border(Tool):
     def _has_become_a_stroke(self, gesture: Gesture) -> bool:
         """A drag leads away from the outline. A stroke runs along it, or returns elsewhere."""
         outline, here = gesture.draft.outline, gesture.points[-1]
-        along = np.hypot(*np.subtract(outline.nearest(here), gesture.points[0]))
+        along = math.dist(outline.nearest(here), gesture.points[0])
         sideways = along > self.in_image(4 * GRAB) and along > 2 * outline.distance(here)
         if not sideways or self._is_on(gesture.draft, here):
             return bool(sideways)
         # A straight pull deep into a lesion also comes near other stretches of its outline.
         return bool(
-            shapely.LineString(gesture.points).length
-            > 1.15 * np.hypot(*np.subtract(here, gesture.points[0]))
+            shapely.LineString(gesture.points).length > 1.15 * math.dist(here, gesture.points[0])
         )
 
     def _is_loop(self, gesture: Gesture) -> bool:
         line = shapely.LineString(gesture.points)
-        gap = np.hypot(*np.subtract(gesture.points[-1], gesture.points[0]))
+        gap = math.dist(gesture.points[-1], gesture.points[0])
         ends_on_outline = all(self._is_on(gesture.draft, gesture.points[end]) for end in (0, -1))
         closed = gap < (self.in_image(2 * GRAB) if ends_on_outline else 0.25 * line.length)
         return bool(closed and enclosed(gesture.points).area > 0.005 * line.length**2)

@@ -1,7 +1,8 @@
 """Straight edges, vertex by vertex."""
 
+import math
+
 import numpy as np
-import shapely
 
 from dermotrace.app.gui.document import Document
 from dermotrace.app.gui.painting import Pen
@@ -37,9 +38,7 @@ class Polygon(Tool):
         point = gesture.points[-1]
         if self._corner and gesture.dragged:
             self.document.apply("Move corner", self._corner.finish(point))
-        elif len(self.vertices) > 2 and np.hypot(
-            *np.subtract(point, self.vertices[0])
-        ) <= self.in_image(GRAB):
+        elif len(self.vertices) > 2 and math.dist(point, self.vertices[0]) <= self.in_image(GRAB):
             self.finish()
         else:
             self._cutting = self._cutting if self.vertices else gesture.alt
@@ -65,8 +64,8 @@ class Polygon(Tool):
 
     def paint(self, pen: Pen, draft: Draft) -> None:
         if self.gesture and self._corner and self.replaces_outline:
-            ring = shapely.LinearRing(self._corner.curve(self.gesture.points[-1]))
-            pen.line(shapely.MultiLineString([ring, *self._corner.grip.others]), drawing.OUTLINE)
+            curve = self._corner.curve(self.gesture.points[-1])
+            pen.line(self._corner.grip.border_with(curve), drawing.OUTLINE)
             return
         pen.path(self.vertices + ([self.pointer] if self.pointer else []), "white")
         if not self._handles or self._handles[0] is not draft.outline:

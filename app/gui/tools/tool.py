@@ -1,5 +1,6 @@
 """What the canvas expects of a tool."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,9 +59,7 @@ class Tool:
         self.pointer = point
         if (gesture := self.gesture) and point != gesture.points[-1]:
             gesture.points.append(point)
-            gesture.dragged |= bool(
-                np.hypot(*np.subtract(point, gesture.points[0])) > self.in_image(WOBBLE)
-            )
+            gesture.dragged |= math.dist(point, gesture.points[0]) > self.in_image(WOBBLE)
             self.move(gesture)
 
     def end(self) -> None:

@@ -137,11 +137,9 @@ def test_the_ruler_turns_the_figures_into_millimetres(hands, monkeypatch):
 
 
 def test_wheel_and_pinch_zoom_about_the_pointer_and_space_pans(hands):
-    canvas, at, plain = (
-        hands.canvas,
-        QPointF(300, 200),
-        (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier),
-    )
+    canvas = hands.canvas
+    at = QPointF(300, 200)
+    plain = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
     before = canvas.view
     QApplication.sendEvent(
         canvas,

@@ -104,7 +104,7 @@ def test_zoom_to_the_lesion_is_remembered_and_brings_full_detail(open_window, im
     hands.window.close()
     canvas = open_window(images).canvas
     assert canvas.view.scale > 1.3 * whole
-    wait_until(lambda: canvas.levels[-1].shape == (3000, 4000, 3))
+    wait_until(lambda: canvas.levels.pixels[-1].shape == (3000, 4000, 3))
 
 
 def test_the_welcome_page_takes_a_dropped_folder_and_then_lists_it(open_window, images):
