@@ -24,6 +24,8 @@ from dermotrace.core.settings import default_reader
 from dermotrace.core.store import blob_name
 from dermotrace.core.work import Work
 
+NO_RULES = Rules()
+
 
 class Study:
     """Seen by one reader, the only one whose file it writes. Any thread may use it."""
@@ -77,7 +79,7 @@ class Study:
     @property
     def rules(self) -> Rules:
         given = [journal.rules for journal in self._all_journals() if journal.rules]
-        return max(given, key=lambda rules: rules.at, default=Rules())
+        return max(given, key=lambda rules: rules.at, default=NO_RULES)
 
     @property
     def unsaved(self) -> bool:

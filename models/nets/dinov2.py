@@ -55,15 +55,17 @@ class Head(nn.Module):
 class Dinov2(Network):
     """Learns drawn and traced masks as two maps, so that it need not average the two styles.
 
-    Its answer is the drawn map with `traced_share` of the other blended in.
+    Its answer is the drawn map with `traced_share` of the other blended in. `drop_path` is how
+    often training skips each of the encoder's blocks.
     """
 
-    def __init__(self, rank: int = 16, traced_share: float = 0.25) -> None:
+    def __init__(self, rank: int = 16, traced_share: float = 0.25, drop_path: float = 0.0) -> None:
         super().__init__()
         logging.disable_progress_bar()
         self.encoder = Dinov2Model.from_pretrained(
             ENCODERS["dinov2"].require(),
             attn_implementation="eager",  # with so few patches, the fastest on a CPU
+            drop_path_rate=drop_path,
         )
         self.encoder.requires_grad_(False)
         layers = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]
