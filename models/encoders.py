@@ -83,7 +83,9 @@ def encoder_for(arch: str) -> Encoder:
 
 def require_transformers(arch: str) -> None:
     if find_spec("transformers") is None:
-        raise UserError(f'{arch} needs the "pretrained" extra: pip install ".[pretrained]"')
+        raise UserError(
+            f'{arch} needs the "pretrained" extra: pip install "dermotrace[pretrained]"'
+        )
 
 
 ENCODERS = {
