@@ -1,6 +1,8 @@
 """One model against another, on outlines that neither was trained on."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from dermotrace.models.tuning.outcome import Example, Outcome
 from dermotrace.models.views import resized
 
 EXAMPLES = 4
+WEIGHED = " (counting corrected outlines most, and all close matches as equal)."
 
 
 def proposed_mask(segmenter: Segmenter, sample: Sample) -> Mask:
@@ -34,6 +37,15 @@ def tolerance(corrected: Sequence[Sample], proposed: Sequence[Mask]) -> float:
     return float(np.clip(np.percentile(dice, 90), 0.9, 0.95)) if dice else 0.95
 
 
+def standing_for(everything: Sequence[Sample], held: Sequence[Sample]) -> list[Sample]:
+    """The held-out samples, weighted so that each kind counts as much as it does in `everything`.
+
+    Of so few, luck decides how many were corrected and how many were accepted unchanged.
+    """
+    in_all, in_held = (Counter(sample.weight for sample in group) for group in (everything, held))
+    return [replace(s, weight=s.weight * in_all[s.weight] / in_held[s.weight]) for s in held]
+
+
 def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outcome:
     masks = [[proposed_mask(model, sample) for model in (current, new)] for sample in samples]
     dice = np.array(
@@ -42,7 +54,8 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
             for s, pair in zip(samples, masks, strict=True)
         ]
     )
-    capped = np.minimum(dice, [[sample.cap] for sample in samples]).mean(axis=0)
+    caps, weights = [[sample.cap] for sample in samples], [sample.weight for sample in samples]
+    capped = np.average(np.minimum(dice, caps), axis=0, weights=weights)
     better = bool(capped[1] > capped[0] + 1e-3)
     # Where the cap decides, the capped figures are the ones that explain the decision.
     cap_decides = better != (dice[:, 1].mean() > dice[:, 0].mean())
@@ -55,7 +68,7 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
         else f"the new model's Dice was {now} against {old}, no better"
     )
     reason = f"On {counted(len(samples), 'image')} that it had not seen, {change}"
-    reason += " (counting all close matches as equal)." if cap_decides else "."
+    reason += WEIGHED if cap_decides else "."
     # The pictures are spread evenly from the greatest gain to the least, not picked to flatter.
     order = np.argsort(dice[:, 0] - dice[:, 1])
     shown = order[np.unique(np.linspace(0, len(order) - 1, EXAMPLES).round().astype(int))]

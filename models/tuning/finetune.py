@@ -16,7 +16,7 @@ from dermotrace.models.training.loop import Loop
 from dermotrace.models.training.recipe import load_recipe
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.calibration import calibrated, without_margin
-from dermotrace.models.tuning.check import check, proposed_mask, tolerance
+from dermotrace.models.tuning.check import check, proposed_mask, standing_for, tolerance
 from dermotrace.models.tuning.lessons import Outlined, gather
 from dermotrace.models.tuning.mistakes import find_mistakes
 from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
@@ -71,9 +71,8 @@ def _finetune(request: Request, outlined: list[Outlined], watch: Watch) -> Outco
     tuned = adapt(base, [one.sample for one in training], seconds, watch)
     watch(Status("Checking the new model", 0.97))
     current = Segmenter.load(device=request.device)
-    outcome = check(
-        current, Segmenter(tuned, torch.device(base.device)), [one.sample for one in held]
-    )
+    unseen = standing_for([one.sample for one in sound], [one.sample for one in held])
+    outcome = check(current, Segmenter(tuned, torch.device(base.device)), unseen)
     scores = {"dice_before": outcome.before or 0.0, "dice_after": outcome.after or 0.0}
     data = f"{counted(len(training), 'outline')} to learn from, {len(held)} held out"
     tuned.card = replace(

@@ -12,7 +12,7 @@ from dermotrace.models import library
 from dermotrace.models.card import Card
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.tuning import finetune
-from dermotrace.models.tuning.check import check, tolerance
+from dermotrace.models.tuning.check import check, standing_for, tolerance
 from dermotrace.models.tuning.mistakes import ELSEWHERE, INVERTED, find_mistakes
 
 from making import SIZE, disc, outline_of, put
@@ -143,3 +143,9 @@ def test_a_fine_tune_whose_parent_an_update_replaced_goes_on_from_its_successor(
     )
     change_settings(model=tuned.name)
     assert library.base().name == arch
+
+
+def test_the_check_weighs_the_held_out_outlines_as_the_whole_set_is_made_up():
+    corrected, unchanged = (Sample("", np.empty(0), weight=weight) for weight in (1.0, 0.4))
+    held = standing_for([corrected] * 20 + [unchanged] * 20, [corrected] * 2 + [unchanged] * 5)
+    assert [sample.weight for sample in held] == pytest.approx([10] * 2 + [1.6] * 5)

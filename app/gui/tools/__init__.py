@@ -1,1 +1,1 @@
-"""Each tool turns mouse input into one call of an edit, and knows nothing else."""
+"""Each tool turns pointer input into one call of an edit, and knows nothing else."""
