@@ -18,7 +18,7 @@ UNSURE = 1.5
 """Logits within this of the border are where the model is unsure."""
 SPECK = 0.6
 """A part with less than this share of the strongest part's evidence is dropped."""
-NEEDS_A_LOOK = 0.75
+NEEDS_A_LOOK = 0.8
 
 
 @dataclass(frozen=True, eq=False)
