@@ -129,7 +129,7 @@ def report(
         )
     if against and not study.works(against):
         raise UserError(f"{against} has no work here. The readers are: {', '.join(study.readers)}.")
-    masks = MaskFolder(study, reference) if reference else None
+    masks = MaskFolder(study, reference) if reference and not against else None
     truth = OtherReader(study, against) if against else masks or chosen_reference(study)
     model = library.for_study(study)
     figures, problems = Figures(study, truth, model_hash(model)), []

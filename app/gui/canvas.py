@@ -26,7 +26,6 @@ from dermotrace.app.gui.key_pointer import KeyPointer
 from dermotrace.app.gui.levels import Levels
 from dermotrace.app.gui.painting import BACKDROP, Pen, render
 from dermotrace.app.gui.readout import Readout
-from dermotrace.app.gui.sheets import Sheet
 from dermotrace.app.gui.tools.tool import Gesture, Tool
 from dermotrace.app.gui.viewport import Viewport
 from dermotrace.app.gui.widgets import claimable
@@ -48,7 +47,6 @@ class Canvas(QWidget):
         self.keys = KeyPointer(self)
         self.preview: Draft | None = None
         self.levels = Levels(document, self._pixels_across)
-        self._sheet: Sheet | None = None
         # True while it fits the lesion, False the image, and None once the reader has moved it.
         self._framing: bool | None = False
         self._framed = False
@@ -69,7 +67,8 @@ class Canvas(QWidget):
 
     @property
     def image_size(self) -> Size:
-        return self._sheet.picture.header.size if self._sheet and self._sheet.picture else (1, 1)
+        sheet = self.levels.sheet
+        return sheet.picture.header.size if sheet and sheet.picture else (1, 1)
 
     def use(self, tool: Tool) -> None:
         self.tool.cancel()
@@ -109,9 +108,8 @@ class Canvas(QWidget):
                 painter.fillRect(area, QColor(BACKDROP, BACKDROP, BACKDROP))
                 painter.setPen(QColor("#EEEEEE"))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(
-                    area.adjusted(60, 0, -60, 0), flags, self._sheet.error if self._sheet else ""
-                )
+                error = self.levels.sheet.error if self.levels.sheet else ""
+                painter.drawText(area.adjusted(60, 0, -60, 0), flags, error)
                 return
             painter.drawImage(0, 0, self._rendered())
             pen = Pen(painter, self.view, area)
@@ -230,12 +228,12 @@ class Canvas(QWidget):
         self.tool.cancel()
         self.preview = None
         if (sheet := self.document.sheet) or not self.document.name:
-            self._sheet = sheet
             self.levels.show(sheet)
             self.frame(lesion=self.display.look.zoom_to_lesion)
 
     def _follow(self) -> None:
-        untouched = self._sheet and not self._sheet.standing.draft and not self.tool.gesture
+        sheet = self.levels.sheet
+        untouched = sheet and not sheet.standing.draft and not self.tool.gesture
         if self._framing and not self._framed and untouched:
             self.frame(lesion=True)
         if self.tool.gesture and self.tool.gesture.draft != self.document.draft:

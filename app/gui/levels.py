@@ -25,23 +25,23 @@ class Levels(QObject):
         super().__init__(document)
         self._document, self._needed = document, needed
         self.pixels: list[Pixels] = []
-        self._sheet: Sheet | None = None
+        self.sheet: Sheet | None = None
         self._asked = False
         self._lane = document.workers.lane(behind=document.sheets.lane)
         self._rest = QTimer(self, singleShot=True, interval=REST_MS)
         self._rest.timeout.connect(self._sharpen)
+        document.moved.connect(self._lane.clear)
 
     def show(self, sheet: Sheet | None) -> None:
-        self._sheet, self._asked = sheet, False
+        self.sheet, self._asked = sheet, False
         self.pixels = [sheet.picture.pixels] if sheet and sheet.picture else []
-        self._lane.clear()
 
     def sharpen_soon(self) -> None:
         """Once the view has come to rest, so that paging through decodes nothing large."""
         self._rest.start()
 
     def _sharpen(self) -> None:
-        sheet, study = self._sheet, self._document.study
+        sheet, study = self.sheet, self._document.study
         if self._asked or not (study and sheet and sheet.picture and sheet.picture.reduced):
             return
         preview, path = sheet.picture.pixels, study.folder / sheet.name
@@ -52,7 +52,7 @@ class Levels(QObject):
             )
 
     def _take(self, sheet: Sheet, pixels: list[Pixels]) -> None:
-        if sheet is self._sheet:
+        if sheet is self.sheet:
             self.pixels = pixels
             self.sharpened.emit()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import cast
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
@@ -52,8 +51,9 @@ def tooltip(text: str) -> str:
 
 def claimable(event: QEvent) -> QKeyEvent | None:
     """A key on its way to the window's shortcuts. The focused widget gets it by accepting it."""
-    offered = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride
-    return cast(QKeyEvent, event) if offered else None
+    if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+        return event
+    return None
 
 
 class Button(QPushButton):

@@ -11,7 +11,8 @@ NARROWEST_MATRIX = 8
 
 def optimizers(objective: nn.Module, recipe: Recipe) -> list[Optimizer]:
     """Each group of weights has its `full_rate`. Zero the gradients in place, never to None."""
-    plain, matrices = [], []
+    by_rate: dict[float, list[nn.Parameter]] = {}
+    matrices = []
     for name, weight in objective.named_parameters():
         if weight.requires_grad:
             pretrained = name.startswith("network.resnet.")
@@ -20,11 +21,8 @@ def optimizers(objective: nn.Module, recipe: Recipe) -> list[Optimizer]:
             if recipe.optimizer == "muon" and hidden and not pretrained:
                 matrices.append(_as_matrix(weight))
             else:
-                plain.append((rate, weight))
-    groups = [
-        {"params": [weight for own, weight in plain if own == rate], "full_rate": rate}
-        for rate in dict(plain)
-    ]
+                by_rate.setdefault(rate, []).append(weight)
+    groups = [{"params": weights, "full_rate": rate} for rate, weights in by_rate.items()]
     decay = recipe.weight_decay
     if recipe.optimizer == "sgd":
         return [torch.optim.SGD(groups, momentum=0.9, weight_decay=decay)]

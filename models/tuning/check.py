@@ -79,8 +79,8 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
 def _example(sample: Sample, masks: list[Mask], dice: np.ndarray) -> Example:
     image, truth = sample.load()
     box = _close_up(np.any([truth > 127, *masks], axis=0))
-    size = 420, 420 * image[box].shape[0] // image[box].shape[1]
-    image, truth = resized(image[box], *size[::-1]), truth[box]
+    image, truth = image[box], truth[box]
+    image = resized(image, 420 * image.shape[0] // image.shape[1], 420)
     own = Outline.from_mask(truth > 127), drawing.OUTLINE
     before, after = (
         drawing.jpeg(drawing.drawn(image, [own, (Outline.from_mask(m[box]), drawing.PROPOSAL)]))
