@@ -45,7 +45,10 @@ def train(
         list[str], Argument(help="Folders of images and masks: FOLDER or FOLDER=WEIGHT.")
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    val: Annotated[Path | None, Option(help="Validation data. Default: a held-out tenth.")] = None,
+    val: Annotated[
+        list[Path] | None,
+        Option(help="Validation data; may be repeated. Default: a held-out tenth."),
+    ] = None,
     arch: Annotated[str | None, Option(help="msfnet (default), ddn or dinov2.")] = None,
     recipe: Annotated[str | None, Option(help="A recipe's name, or a TOML file.")] = None,
     start: Annotated[str | None, Option("--from", help="The model to start from.")] = None,
@@ -58,6 +61,7 @@ def train(
     from dermotrace.models.card import read_card
     from dermotrace.models.devices import choose_device
     from dermotrace.models.library import locate
+    from dermotrace.models.segmenter import Segmenter
     from dermotrace.models.training import data as folders
     from dermotrace.models.training import run as runs
     from dermotrace.models.training.curves import write_curves
@@ -72,17 +76,18 @@ def train(
     if output.is_dir():
         raise UserError(f"{output} is a folder. Name the model file, such as clinic.safetensors.")
     place = ranks.own_device(choose_device(device))
+    teacher = Segmenter.load(settings.teacher, device) if settings.teacher else None
     problems: list[str] = []
     sources, validation = [], []
     with progress_bar("Reading images") as progress:
         for source in map(folders.Source.parse, data):
-            samples = folders.read_samples(source.folder, problems, progress)
+            samples = folders.read_samples(source.folder, problems, progress, teacher)
             if not val:
                 samples, held = folders.hold_out(source.folder, samples)
                 validation += held
-            sources.append((source, samples))
-        if val:
-            validation = folders.read_samples(val, problems, progress)
+            sources.append((source, folders.balanced(source.folder, samples, settings.balance)))
+        for folder in val or ():
+            validation += folders.read_samples(folder, problems, progress)
     if not (training := folders.weighted(sources)):
         raise UserError("Training needs at least two images with masks.")
     first = ranks.rank() == 0

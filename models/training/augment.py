@@ -46,6 +46,8 @@ def clinic(image: Pixels, mask: Pixels, shape: Shape, rng: Generator) -> Pair:
         artefacts.add_ink(image, rng, mask)
     if rng.random() < 0.7:
         image = recolour(image, rng)
+    if rng.random() < 0.15:
+        image = shade(image, rng)
     if rng.random() < 0.2:
         mask = mask * (artefacts.add_dark_corners(image, rng) > 0.25)
     if rng.random() < 0.12:
@@ -57,7 +59,7 @@ def recolour(image: Pixels, rng: Generator) -> Pixels:
     """Another light source, tone curve and saturation, and now and then darker skin."""
     gain = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.07, 3))
     gamma = np.exp(rng.normal(0, 0.18) + rng.normal(0, 0.05, 3))
-    if rng.random() < 0.1:
+    if rng.random() < 0.15:
         gain *= np.array([0.62, 0.48, 0.4]) ** rng.uniform(0.5, 1.3)
     mean = np.array(cv2.mean(image)[:3]) / 255
     levels = mean + (np.linspace(0, 1, 256)[:, None] - mean) * np.exp(rng.normal(0, 0.15))
@@ -65,6 +67,13 @@ def recolour(image: Pixels, rng: Generator) -> Pixels:
     saturation = np.exp(rng.normal(0, 0.2))
     mix = saturation * np.eye(3) + (1 - saturation) / 3
     return np.asarray(cv2.transform(cv2.LUT(image, table[None]), mix))
+
+
+def shade(image: Pixels, rng: Generator) -> Pixels:
+    """Uneven light, as on a curved part of the body."""
+    coarse = np.exp(rng.normal(-0.05, 0.18, (2, 3))).astype(np.float32)
+    light = cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return np.clip(image * light[..., None], 0, 255).astype(np.uint8)
 
 
 def _framing(mask: Pixels, rng: Generator) -> tuple[np.ndarray, float]:
@@ -78,6 +87,9 @@ def _framing(mask: Pixels, rng: Generator) -> tuple[np.ndarray, float]:
     if w and kind < 0.33 and (gap := max(x, 1 - x - w)) > 0.3:  # plain skin beside the lesion
         side = gap - 0.05
         return np.array([side / 2 if x == gap else 1 - side / 2, rng.uniform(0.3, 0.7)]), side
+    if w and kind > 0.92 and (gap := min(x, y, 1 - x - w, 1 - y - h)) > 0.05:
+        # From further away, but not so far that the mirrored frame shows the lesion again.
+        return np.array([0.5, 0.5]), 1 + 2 * gap * rng.uniform(0.5, 1)
     return 0.5 + rng.normal(0, 0.04, 2), float(np.exp(rng.uniform(-0.25, 0.18)))
 
 

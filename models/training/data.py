@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,8 +19,12 @@ from dermotrace.core.images import read_preview
 from dermotrace.core.listing import scan
 from dermotrace.core.masks import check_fit, read_mask, size_of
 from dermotrace.core.pairing import Pairing
+from dermotrace.core.picture import Pixels
 from dermotrace.core.progress import Progress, quietly
+from dermotrace.core.tables import read_csv
+from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
+from dermotrace.models.views import working_copy
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 300
@@ -46,17 +51,27 @@ class Source:
         raise UserError(f"In {text}, the weight after = must be a number above 0.")
 
 
-def read_samples(folder: Path, problems: list[str], progress: Progress = quietly) -> list[Sample]:
-    """Every image that has a mask. What cannot be used is named in `problems`."""
+def read_samples(
+    folder: Path,
+    problems: list[str],
+    progress: Progress = quietly,
+    teacher: Segmenter | None = None,
+) -> list[Sample]:
+    """Every image with a mask and, with a `teacher` to outline them, those without.
+
+    What cannot be used is named in `problems`.
+    """
     listing = scan(folder)
     pairing = Pairing.found(folder, listing)
 
     def read(name: str) -> Sample:
-        if not (mask := pairing.mask_for(name)):
-            raise UserError(f"{name} has no mask.")
-        return _cached(name, folder / name, mask)
+        if mask := pairing.mask_for(name):
+            return _with_mask(name, folder / name, mask)
+        if teacher:
+            return _outlined_by(teacher, name, folder / name)
+        raise UserError(f"{name} has no mask.")
 
-    names = listing.images if pairing.masks else []
+    names = listing.images if pairing.masks or teacher else []
     samples = [sample for _, sample in each(names, read, problems, progress)]
     if not samples:
         raise UserError(f"{folder} has no images with masks. It should hold images/ and masks/.")
@@ -69,7 +84,8 @@ def hold_out(folder: Path, samples: Sequence[Sample]) -> tuple[list[Sample], lis
     held = {row["image"] for row in rows if row.get("split") == "val"}
     if not 0 < sum(sample.name in held for sample in samples) < len(samples):
         names = sorted(
-            (s.name for s in samples), key=lambda n: hashlib.sha256(os.fsencode(n)).digest()
+            (s.name for s in samples if not s.taught),
+            key=lambda n: hashlib.sha256(os.fsencode(n)).digest(),
         )
         held = set(names[: min(max(round(HELD_OUT_SHARE * len(names)), 1), MOST_HELD_OUT)])
     return [s for s in samples if s.name not in held], [s for s in samples if s.name in held]
@@ -79,7 +95,9 @@ def weighted(sources: Sequence[tuple[Source, Sequence[Sample]]]) -> list[Sample]
     """All the samples. Once any source has a weight, the others have 1; else size decides."""
     by_size = all(source.weight is None for source, _ in sources)
     return [
-        replace(sample, weight=1.0 if by_size else (source.weight or 1.0) / len(samples))
+        replace(
+            sample, weight=sample.weight * (1 if by_size else (source.weight or 1) / len(samples))
+        )
         for source, samples in sources
         for sample in samples
     ]
@@ -92,13 +110,47 @@ def leaks(training: Sequence[Sample], validation: Sequence[Sample]) -> list[tupl
     return [(validation[i].name, training[j].name) for i, j in pairs.items()]
 
 
-def _cached(name: str, image: Path, mask_file: Path) -> Sample:
-    facts = [(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in (image, mask_file)]
-    key = hashlib.sha256(repr((facts, SIDE)).encode()).hexdigest()[:32]
-    file = home() / "training-cache" / f"{key}.npy"
-    if not file.exists():
+def balanced(folder: Path, samples: Sequence[Sample], column: str) -> list[Sample]:
+    """The samples, with rare values of one column of the folder's metadata.csv weighted up.
+
+    A value that is four times as rare is drawn twice as often. The weights' mean stays 1.
+    """
+    table = folder / "metadata.csv"
+    rows = [row for row in read_csv(table) if column in row] if column and table.exists() else []
+    value_of = {cell: row[column] for row in rows for cell in row.values()}
+    values = [value_of.get(Path(s.name).stem) or value_of.get(Path(s.name).name) for s in samples]
+    counts = Counter(values)
+    weights = np.array([counts[value] for value in values]) ** -0.5
+    return [
+        replace(sample, weight=float(weight))
+        for sample, weight in zip(samples, weights / weights.mean(), strict=True)
+    ]
+
+
+def _with_mask(name: str, image: Path, mask_file: Path) -> Sample:
+    def packed() -> Pixels:
         picture, mask = read_preview(image), read_mask(mask_file)
         check_fit(size_of(mask), picture.header.size, mask_file.name, name)
-        with replacing(file) as partial:
-            np.save(partial, pack(picture.pixels, mask))
-    return Sample(name, file, is_traced(Sample(name, file).load()[1]))
+        return pack(picture.pixels, mask)
+
+    sample = Sample(name, _cached(packed, [image, mask_file]))
+    return replace(sample, traced=is_traced(sample.load()[1]))
+
+
+def _outlined_by(teacher: Segmenter, name: str, image: Path) -> Sample:
+    def packed() -> Pixels:
+        pixels = working_copy(read_preview(image).pixels)
+        return pack(pixels, teacher.propose(pixels).outline.to_mask())
+
+    return Sample(name, _cached(packed, [image], teacher.hash), taught=True)
+
+
+def _cached(make: Callable[[], Pixels], files: list[Path], teacher: str = "") -> Path:
+    facts = [(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+    key = hashlib.sha256(repr((facts, SIDE, teacher)).encode()).hexdigest()[:32]
+    file = home() / "training-cache" / f"{key}.npy"
+    if not file.exists():
+        planes = make()
+        with replacing(file, durable=False) as partial:
+            np.save(partial, planes)
+    return file

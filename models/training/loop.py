@@ -18,7 +18,7 @@ from dermotrace.models.devices import fast_dtype, mixed_precision
 from dermotrace.models.model import Model
 from dermotrace.models.nets.contract import Network, network_input
 from dermotrace.models.training.batches import Batches
-from dermotrace.models.training.losses import loss
+from dermotrace.models.training.losses import border_loss, loss
 from dermotrace.models.training.optimizers import optimizers
 from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
@@ -51,10 +51,11 @@ class Objective(nn.Module):
                 network_input(batch["images"], device), batch["traced"]
             )
             extra = FEATURE_WEIGHT * self.features(batch["features"]) if self.features else 0
-        return (
-            loss(self.recipe.loss, logits - self.threshold, sides, batch["masks"] / 255).mean()
-            + extra
-        )
+        logits, target = logits - self.threshold, batch["masks"] / 255
+        total = loss(self.recipe.loss, logits, sides, target)
+        if self.recipe.border_weight:
+            total = total + self.recipe.border_weight * border_loss(logits, target)
+        return total.mean() + extra
 
 
 class Loop:

@@ -1,5 +1,6 @@
 """Losses per image, on N×H×W logits and targets from 0 to 1."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -15,6 +16,18 @@ def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
 def soft_dice(logits: Tensor, target: Tensor, epsilon: float) -> Tensor:
     lesion = logits.sigmoid()
     return (2 * (lesion * target).sum((1, 2)) + epsilon) / ((lesion + target).sum((1, 2)) + epsilon)
+
+
+def border_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """How much the two borders differ in their detail, whatever the lesion's size.
+
+    It is one minus the soft Dice of what sticks out of, or is missing from, a blurred copy.
+    """
+    maps = torch.stack([logits.sigmoid(), target], 1)
+    ours, theirs = (maps - functional.avg_pool2d(maps, 5, 1, 2, count_include_pad=False)).unbind(1)
+    return (ours - theirs).square().sum((1, 2)) / (
+        (ours.square() + theirs.square()).sum((1, 2)) + 1
+    )
 
 
 def loss(name: str, logits: Tensor, sides: list[Tensor], target: Tensor) -> Tensor:

@@ -35,6 +35,8 @@ class Recipe:
     augment: str = "clinic"
     strength: float = 1.0
     traced_weight: float = 1.0
+    balance: str = ""
+    border_weight: float = 0.0
     average: float = 0.0
     teacher: str = ""
     teacher_weight: float = 0.6

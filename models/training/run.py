@@ -21,7 +21,7 @@ from dermotrace.models.runtime import Runtime
 from dermotrace.models.training.loop import Loop, Step
 from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
-from dermotrace.models.training.validation import best_threshold
+from dermotrace.models.training.validation import unbiased_threshold
 
 CHECKPOINT_SECONDS = 60
 
@@ -139,14 +139,14 @@ def _check(
     run: Run, model: Model, device: torch.device, history: list[dict[str, float]]
 ) -> dict[str, float]:
     runtime = Runtime(model.network, device)
-    threshold, score, jaccard = best_threshold(runtime, model.card, run.validation)
-    if all(score > row["score"] for row in history):
+    threshold, jaccard = unbiased_threshold(runtime, model.card, run.validation)
+    if all(jaccard > row["jaccard"] for row in history):
         card = replace(
             model.card,
             threshold=threshold,
             created=now(),
-            scores={"val_jaccard": round(jaccard, 4), "val_score": round(score, 4)},
+            scores={"val_jaccard": round(jaccard, 4)},
         )
         with replacing(run.output) as partial:
             partial.write_bytes(Model(model.network, card).to_bytes())
-    return {"threshold": threshold, "jaccard": jaccard, "score": score}
+    return {"threshold": threshold, "jaccard": jaccard}

@@ -25,6 +25,8 @@ class Sample:
     weight: float = 1.0
     cap: float = 0.95
     """The Dice beyond which agreeing with this mask proves nothing more."""
+    taught: bool = False
+    """Whether the mask is a teacher's, as the image had none. It is then never validated on."""
 
     def load(self) -> tuple[Pixels, Pixels]:
         planes = np.load(self.source) if isinstance(self.source, Path) else self.source

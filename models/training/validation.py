@@ -8,40 +8,36 @@ from dermotrace.models.card import Card
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.views import Run, logit_map, resized
 
-THRESHOLDS = np.arange(-3, 3.01, 0.25)
-TRACED_SHARE = 0.25
-"""Our users draw by hand, so traced masks count for a quarter of a score, however many they are."""
-
-
-def jaccards(run: Run, card: Card, samples: Sequence[Sample]) -> np.ndarray:
-    """Jaccard for each sample (rows) at each of `THRESHOLDS` (columns)."""
-    rows = []
-    for sample in samples:
-        image, mask = sample.load()
-        rows.append(jaccard_curve(resized(logit_map(run, image, card), *mask.shape), mask > 127))
-    return np.array(rows)
+THRESHOLDS = np.arange(-2, 2.01, 0.1).round(1)
+FEWEST_DRAWN = 30
 
 
 def jaccard_curve(
     logits: np.ndarray, truth: np.ndarray, levels: np.ndarray = THRESHOLDS
 ) -> np.ndarray:
     """Jaccard of what is above each level."""
-
-    def above(values: np.ndarray) -> np.ndarray:
-        return values.size - np.searchsorted(np.sort(values), levels, "right")
-
-    union = truth.sum() + above(logits[~truth])
-    return np.where(union, above(logits[truth]) / np.maximum(union, 1), 1)
+    union = truth.sum() + _above(logits[~truth], levels)
+    return np.where(union, _above(logits[truth], levels) / np.maximum(union, 1), 1)
 
 
-def best_threshold(run: Run, card: Card, samples: Sequence[Sample]) -> tuple[float, float, float]:
-    """The best threshold, the style-balanced Jaccard there, and the plain mean Jaccard."""
-    table = jaccards(run, card, samples)
-    traced = np.array([sample.traced for sample in samples])
-    weights = np.where(
-        traced, TRACED_SHARE / max(traced.sum(), 1), (1 - TRACED_SHARE) / max((~traced).sum(), 1)
-    )
-    scores = np.average(table, axis=0, weights=weights)
+def unbiased_threshold(run: Run, card: Card, samples: Sequence[Sample]) -> tuple[float, float]:
+    """The threshold at which the median outline has its mask's area, and the mean Jaccard there.
+
+    Our users draw by hand, so masks that a program traced set the size only if few were drawn.
+    Every sample counts the same towards the Jaccard.
+    """
+    jaccards, ratios = [], []
+    for sample in samples:
+        image, mask = sample.load()
+        logits, truth = resized(logit_map(run, image, card), *mask.shape), mask > 127
+        jaccards.append(jaccard_curve(logits, truth))
+        ratios.append((_above(logits.ravel(), THRESHOLDS) + 1) / (truth.sum() + 1))
+    drawn = [ratio for ratio, sample in zip(ratios, samples, strict=True) if not sample.traced]
+    bias = np.abs(np.log(np.median(drawn if len(drawn) >= FEWEST_DRAWN else ratios, axis=0)))
     # The slight pull to zero keeps a flat curve from giving an extreme threshold.
-    best = int((scores - 1e-3 * THRESHOLDS**2).argmax())
-    return float(THRESHOLDS[best]), float(scores[best]), float(table[:, best].mean())
+    best = int((bias + 1e-3 * THRESHOLDS**2).argmin())
+    return float(THRESHOLDS[best]), float(np.mean(jaccards, axis=0)[best])
+
+
+def _above(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return values.size - np.searchsorted(np.sort(values), levels, "right")
