@@ -12,15 +12,15 @@ import torch
 
 from dermotrace.app.display import require_display
 from dermotrace.core.errors import UserError
-from dermotrace.core.exporting import export
-from dermotrace.core.formats import Format
+from dermotrace.core.formats.exporting import export
+from dermotrace.core.formats.importing import import_outlines
+from dermotrace.core.formats.names import Format
+from dermotrace.core.geometry.metrics import compare
 from dermotrace.core.home import home, version
-from dermotrace.core.importing import import_outlines
-from dermotrace.core.masks import read_mask
-from dermotrace.core.metrics import compare
-from dermotrace.core.selection import select
-from dermotrace.core.study import Study
-from dermotrace.core.synthetic import write_demo
+from dermotrace.core.images.masks import read_mask
+from dermotrace.core.images.synthetic import write_demo
+from dermotrace.core.study.selection import select
+from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter
 from dermotrace.models.devices import fast_dtype
 

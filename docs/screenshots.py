@@ -8,9 +8,10 @@ from pathlib import Path
 from PIL import Image, ImageQt
 from PySide6.QtWidgets import QApplication
 
-from dermotrace.app.gui import launch, theme
+from dermotrace.app.gui import launch
+from dermotrace.app.gui.common import theme
+from dermotrace.core.images.synthetic import demo_folder
 from dermotrace.core.settings import change_settings
-from dermotrace.core.synthetic import demo_folder
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "support"))

@@ -11,13 +11,13 @@ from dermotrace import resources
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
 from dermotrace.core.home import home
-from dermotrace.core.listing import natural_key
+from dermotrace.core.images.listing import natural_key
 from dermotrace.core.settings import change_settings, read_settings
 from dermotrace.models.card import Card, hash_of, model_hash, read_card
 from dermotrace.models.encoders import ENCODERS
 
 if TYPE_CHECKING:
-    from dermotrace.core.study import Study
+    from dermotrace.core.study.study import Study
 
 DEFAULT = "msfnet"
 SUFFIX = ".safetensors"

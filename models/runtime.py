@@ -8,7 +8,7 @@ from torch import Tensor
 from dermotrace.core.picture import Pixels
 from dermotrace.models.devices import fast_dtype
 from dermotrace.models.nets.contract import Network, network_input
-from dermotrace.models.views import Logits
+from dermotrace.models.preprocess import Logits
 
 
 class Runtime:

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dermotrace.core.images import read_preview
+from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels, Size
-from dermotrace.core.proposal import Proposal
-from dermotrace.models import library, ranks
+from dermotrace.models import distributed, library
 from dermotrace.models.card import model_hash
 from dermotrace.models.devices import choose_device
 from dermotrace.models.margins import with_margin
 from dermotrace.models.model import Model
+from dermotrace.models.preprocess import WORKING_SIDE, Logits, logit_map, working_copy
 from dermotrace.models.runtime import Runtime
-from dermotrace.models.views import WORKING_SIDE, Logits, logit_map, working_copy
 
 
 class Segmenter:
@@ -37,7 +37,7 @@ class Segmenter:
     def load(cls, name: str | Path | None = None, device: str = "auto") -> "Segmenter":
         """The model in use, another by its name, or a model file."""
         path = library.locate(name)
-        place = ranks.own_device(choose_device(device))
+        place = distributed.own_device(choose_device(device))
         return cls(Model.load(path), place, path.stem, model_hash(path))
 
     @property

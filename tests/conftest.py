@@ -35,7 +35,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):
     """24 generated pairs, which no test may change."""
-    from dermotrace.core.synthetic import write_demo
+    from dermotrace.core.images.synthetic import write_demo
 
     write_demo(folder := tmp_path_factory.mktemp("synthetic"), count=24, size=(400, 300))
     return folder
@@ -94,7 +94,7 @@ def pretrained(encoders, home):
 def wide_clinic(synthetic, tmp_path):
     """24 images. On all but the first three, Ann has accepted an outline with a wide margin."""
     from dermotrace.core import Outline, read_mask
-    from dermotrace.core.study import Study
+    from dermotrace.core.study.study import Study
 
     from making import put
 

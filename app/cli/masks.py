@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device
-from dermotrace.core.words import counted
+from dermotrace.core.wording import counted
 
 
 class Protocol(StrEnum):
@@ -27,11 +27,11 @@ def segment(
     as_json: AsJson = False,
 ) -> None:
     """Outline images with the model, and write PNG masks."""
-    from dermotrace.models import Segmenter, batch
+    from dermotrace.models import Segmenter, segment_files
 
     segmenter = Segmenter.load(model, device)
     with progress_bar("Outlining") as progress:
-        confidences, problems = batch.segment(segmenter, images, output, progress)
+        confidences, problems = segment_files.segment(segmenter, images, output, progress)
     if segmenter.notice:
         say(segmenter.notice)
     if as_json:
@@ -52,11 +52,11 @@ def score(
     ] = Protocol.IMAGE,
 ) -> None:
     """Dice, Jaccard, precision, recall, ASSD and HD95 against reference masks."""
-    from dermotrace.core import scoring
-    from dermotrace.core.tables import write_csv
+    from dermotrace.core.analysis import score_folders
+    from dermotrace.core.csv_files import write_csv
 
     with progress_bar("Scoring") as progress:
-        result = scoring.score(
+        result = score_folders.score(
             masks, reference, paper=protocol == Protocol.PAPER, progress=progress
         ).as_dict()
     if result["scaled"]:

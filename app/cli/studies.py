@@ -8,17 +8,18 @@ from typer import Argument, Option
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import Folder, IncludeEdited, Reader, Reference
 from dermotrace.core.errors import UserError
-from dermotrace.core.formats import Format, Take
-from dermotrace.core.words import counted
+from dermotrace.core.formats.names import Format
+from dermotrace.core.study.take import Take
+from dermotrace.core.wording import counted
 
 if TYPE_CHECKING:
-    from dermotrace.core.study import Study
+    from dermotrace.core.study.study import Study
 
 
 def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
-    from dermotrace.core.journal import retry_unsaved
-    from dermotrace.core.selection import unaccepted
-    from dermotrace.core.study import Study
+    from dermotrace.core.storage.journal import retry_unsaved
+    from dermotrace.core.study.selection import unaccepted
+    from dermotrace.core.study.study import Study
 
     retry_unsaved()
     study = Study.settled(folder, reader)
@@ -48,14 +49,15 @@ def import_outlines(
     ] = False,
 ) -> None:
     """Make existing masks a reader's accepted outlines."""
-    from dermotrace.core import importing, places
+    from dermotrace.core.formats import importing
     from dermotrace.core.settings import remember_folder
+    from dermotrace.core.storage import review_folders
 
     study = open_study(folder, reader)
     with progress_bar("Importing") as progress:
         result = importing.import_outlines(study, masks, replace=replace, progress=progress)
     remember_folder(study.folder)
-    if not places.is_writable(study.folder):
+    if not review_folders.is_writable(study.folder):
         say(f"{folder} is read-only, so the work is kept in {study.review_folder}.")
     print(f"Imported {counted(result.count, 'outline')} for {study.reader}.")
     kept = [
@@ -79,8 +81,8 @@ def export(
     ] = False,
 ) -> None:
     """Write accepted outlines, with a manifest."""
-    from dermotrace.core import exporting
-    from dermotrace.core.selection import select
+    from dermotrace.core.formats import exporting
+    from dermotrace.core.study.selection import select
 
     study = open_study(folder, reader, mention_edited=not include_edited)
     chosen = select(study, take, edited=include_edited)
@@ -113,10 +115,10 @@ def report(
     ] = None,
 ) -> None:
     """Write the study's figures as one web page, and a table of every image."""
-    from dermotrace.core import proposals
-    from dermotrace.core.figures import Figures
-    from dermotrace.core.reference import MaskFolder, OtherReader, chosen_reference
-    from dermotrace.core.report import write_report
+    from dermotrace.core.analysis.image_stats import Figures
+    from dermotrace.core.analysis.report import write_report
+    from dermotrace.core.study import proposal_cache
+    from dermotrace.core.study.reference import MaskFolder, OtherReader, chosen_reference
     from dermotrace.models import library
     from dermotrace.models.card import model_hash
 
@@ -135,10 +137,10 @@ def report(
     figures, problems = Figures(study, truth, model_hash(model)), []
     with progress_bar("Scoring") as progress:
         names = study.names if truth else list(study.works())
-        if names := proposals.lacking(study, names, figures.model):
+        if names := proposal_cache.lacking(study, names, figures.model):
             from dermotrace.models import Segmenter
 
-            problems = proposals.propose_all(study, names, Segmenter.load(model), progress)
+            problems = proposal_cache.propose_all(study, names, Segmenter.load(model), progress)
         rows = figures.of_all(study.names, progress)
     write_report(figures, rows, library.names_by_hash(), output)
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")

@@ -57,7 +57,7 @@ def train(
     device: Device = "auto",
 ) -> None:
     """Train a model. After an interruption, the same command resumes."""
-    from dermotrace.models import ranks
+    from dermotrace.models import distributed
     from dermotrace.models.card import read_card
     from dermotrace.models.devices import choose_device
     from dermotrace.models.library import locate
@@ -75,7 +75,7 @@ def train(
         raise UserError(f"That recipe trains {settings.arch}, not {arch}.")
     if output.is_dir():
         raise UserError(f"{output} is a folder. Name the model file, such as clinic.safetensors.")
-    place = ranks.own_device(choose_device(device))
+    place = distributed.own_device(choose_device(device))
     teacher = Segmenter.load(settings.teacher, device) if settings.teacher else None
     problems: list[str] = []
     sources, validation = [], []
@@ -90,7 +90,7 @@ def train(
             validation += folders.read_samples(folder, problems, progress)
     if not (training := folders.weighted(sources)):
         raise UserError("Training needs at least two images with masks.")
-    first = ranks.rank() == 0
+    first = distributed.rank() == 0
     if first:
         say(f"Training {settings.arch} on {len(training)} images, validating on {len(validation)}.")
         if problems:
@@ -98,7 +98,7 @@ def train(
         for ours, theirs in folders.leaks(training, validation):
             say(f"Warning: the validation image {ours} is also a training image ({theirs}).")
     run = runs.Run(training, validation, settings, output, start_file, minutes, seed)
-    with ranks.process_group(place), progress_bar("Training") as progress:
+    with distributed.process_group(place), progress_bar("Training") as progress:
         history = runs.train(
             run, place, lambda step: progress(int(1e4 * step.progress), 10**4), say
         )

@@ -33,7 +33,7 @@ def demo(
 ) -> None:
     """Open the window on a dozen synthetic images."""
     from dermotrace.app.display import require_display
-    from dermotrace.core.synthetic import demo_folder, write_demo
+    from dermotrace.core.images.synthetic import demo_folder, write_demo
 
     if into:
         write_demo(into)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 
-from dermotrace.app.gui import decisions, theme
+from dermotrace.app.gui.common import theme
 from dermotrace.app.gui.dialogs import help as help_dialogs
 from dermotrace.app.gui.dialogs.history import HistoryDialog
 from dermotrace.app.gui.dialogs.rules import RulesDialog
-from dermotrace.core import edits
-from dermotrace.core.draft import Draft
-from dermotrace.core.records import State
+from dermotrace.app.gui.state import decisions
+from dermotrace.core.editing import edits
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.storage.records import State
 
 if TYPE_CHECKING:
     from dermotrace.app.gui.window import Window
@@ -136,7 +137,7 @@ def _specs(w: "Window") -> Iterator[Spec]:
 
     yield Spec("open", "Open…", ALWAYS, w.folders.choose, "Ctrl+O", "mdi6.folder-open-outline")
     yield Spec("demo", "Open the demo", ALWAYS, w.folders.open_demo)
-    yield Spec("import", "Import outlines…", STUDY, errands.import_outlines)
+    yield Spec("import", "Import outlines…", STUDY, w.importing.import_outlines)
     yield Spec("export", "Export…", STUDY, errands.export, "Ctrl+E", "mdi6.tray-arrow-up")
     yield Spec("report", "Save a report…", STUDY, errands.report)
     yield Spec("quit", "Quit", ALWAYS, w.close, "Ctrl+Q")

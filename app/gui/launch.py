@@ -9,7 +9,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from dermotrace import resources
-from dermotrace.app.gui.theme import apply_theme
+from dermotrace.app.gui.common.theme import apply_theme
 from dermotrace.app.gui.window import Window
 
 SWITCH_SECONDS = 0.0005

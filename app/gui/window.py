@@ -7,16 +7,23 @@ from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from dermotrace.app.gui import decisions, theme
 from dermotrace.app.gui.actions import Actions
-from dermotrace.app.gui.canvas import Canvas
-from dermotrace.app.gui.display import Display
-from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.errands import Errands
-from dermotrace.app.gui.folders import Folders
-from dermotrace.app.gui.learning import Learning
+from dermotrace.app.gui.canvas.canvas import Canvas
+from dermotrace.app.gui.canvas.tools.border import Border
+from dermotrace.app.gui.canvas.tools.brush import Brush, Eraser
+from dermotrace.app.gui.canvas.tools.parts import DeletePart
+from dermotrace.app.gui.canvas.tools.polygon import Polygon
+from dermotrace.app.gui.canvas.tools.ruler import Ruler
+from dermotrace.app.gui.canvas.tools.tool import Tool
+from dermotrace.app.gui.common import theme
+from dermotrace.app.gui.common.widgets import ActionButton, ask, column, holder
+from dermotrace.app.gui.common.workers import Workers
+from dermotrace.app.gui.controllers.errands import Errands
+from dermotrace.app.gui.controllers.finetuning import Learning
+from dermotrace.app.gui.controllers.importing import Importing
+from dermotrace.app.gui.controllers.messages import Notices
+from dermotrace.app.gui.controllers.opening import Folders
 from dermotrace.app.gui.menus import Menus
-from dermotrace.app.gui.notices import Notices
 from dermotrace.app.gui.panels.action_bar import ActionBar
 from dermotrace.app.gui.panels.banner import Banners
 from dermotrace.app.gui.panels.contact_sheet import ContactSheet
@@ -25,17 +32,12 @@ from dermotrace.app.gui.panels.side import SidePanel
 from dermotrace.app.gui.panels.status import StatusLine
 from dermotrace.app.gui.panels.study_view import StudyView
 from dermotrace.app.gui.panels.welcome import Welcome
-from dermotrace.app.gui.queue import Queue
-from dermotrace.app.gui.readout import Readout
-from dermotrace.app.gui.thumbnails import Thumbnails
-from dermotrace.app.gui.tools.border import Border
-from dermotrace.app.gui.tools.brush import Brush, Eraser
-from dermotrace.app.gui.tools.parts import DeletePart
-from dermotrace.app.gui.tools.polygon import Polygon
-from dermotrace.app.gui.tools.ruler import Ruler
-from dermotrace.app.gui.tools.tool import Tool
-from dermotrace.app.gui.widgets import ActionButton, ask, column, holder
-from dermotrace.app.gui.workers import Workers
+from dermotrace.app.gui.state import decisions
+from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.app.gui.state.thumbnails import Thumbnails
+from dermotrace.app.gui.state.view_options import ViewOptions
 from dermotrace.core.settings import change_settings, read_settings
 
 
@@ -45,10 +47,15 @@ class Window(QMainWindow):
         self.view = "image_view"
         self.workers = Workers(self)
         self.document = document = Document(self.workers)
-        self.queue, self.readout, self.display = Queue(document), Readout(document), Display(self)
+        self.queue, self.readout, self.display = (
+            ImageQueue(document),
+            LiveScores(document),
+            ViewOptions(self),
+        )
         self.banners, self.status = Banners(), StatusLine(document)
         self.folders = Folders(self, self.queue, self.banners, reader)
         self.errands = Errands(self, self.folders, self.banners)
+        self.importing = Importing(self, self.folders, self.banners)
         self.learning = Learning(self, self.status, self.folders, self.banners)
         self.notices = Notices(self.queue, self.banners, self.errands.export)
         self.tools: dict[str, Tool] = {

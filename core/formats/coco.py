@@ -13,10 +13,10 @@ import shapely
 from dermotrace.core.atomic import replacing
 from dermotrace.core.formats.found import Found
 from dermotrace.core.formats.writer import Writer
-from dermotrace.core.outline import Outline, enclosed
+from dermotrace.core.geometry.outline import Outline, enclosed
 from dermotrace.core.picture import Mask, Size, check_size
-from dermotrace.core.selection import Chosen
-from dermotrace.core.study import Study
+from dermotrace.core.study.selection import Chosen
+from dermotrace.core.study.study import Study
 
 FILE = "annotations.json"
 

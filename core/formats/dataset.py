@@ -5,15 +5,15 @@ from pathlib import Path
 
 from PIL import Image
 
-from dermotrace.core import holdout
-from dermotrace.core.formats import png
+from dermotrace.core.csv_files import read_csv, write_csv
 from dermotrace.core.formats.writer import Writer
-from dermotrace.core.images import read_image
-from dermotrace.core.outline import Outline
-from dermotrace.core.selection import Chosen
-from dermotrace.core.store import blob_name
-from dermotrace.core.study import Study
-from dermotrace.core.tables import read_csv, write_csv
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images import mask_png
+from dermotrace.core.images.read import read_image
+from dermotrace.core.storage.store import blob_name
+from dermotrace.core.study import holdout
+from dermotrace.core.study.selection import Chosen
+from dermotrace.core.study.study import Study
 
 KEY_FILE = "dataset-key.csv"
 
@@ -38,12 +38,12 @@ class DatasetWriter(Writer):
 
     def files(self, item: Chosen) -> list[str]:
         stem = self.stems[item.name]
-        return [f"images/{stem}.png", f"masks/{stem}{png.ENDING}"]
+        return [f"images/{stem}.png", f"masks/{stem}{mask_png.ENDING}"]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         pixels = read_image(self.study.folder / item.name).pixels
         Image.fromarray(pixels).save(paths[0], compress_level=1)
-        paths[1].write_bytes(png.encode(outline))
+        paths[1].write_bytes(mask_png.encode(outline))
 
     def describe(self, item: Chosen) -> dict[str, object]:
         return {"image": self.files(item)[0], "split": self._splits.get(item.name, "val")}

@@ -9,14 +9,14 @@ import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 
-from dermotrace.core import dicom
 from dermotrace.core.formats.writer import Writer
+from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.home import version
-from dermotrace.core.images import is_dicom, read_image, reading
-from dermotrace.core.listing import suffix
-from dermotrace.core.outline import Outline
-from dermotrace.core.records import Proposed
-from dermotrace.core.selection import Chosen
+from dermotrace.core.images import dicom
+from dermotrace.core.images.listing import suffix
+from dermotrace.core.images.read import is_dicom, read_image, reading
+from dermotrace.core.storage.records import Proposed
+from dermotrace.core.study.selection import Chosen
 
 EMPTY_IF_UNKNOWN = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex", "StudyID", "StudyDate",

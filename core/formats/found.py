@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dermotrace.core.outline import Outline
+from dermotrace.core.geometry.outline import Outline
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import shapely
 import shapely.affinity
 from PIL import Image
 
-from dermotrace.core import raster
 from dermotrace.core.formats.writer import Writer
-from dermotrace.core.images import read_image
-from dermotrace.core.listing import suffix
-from dermotrace.core.outline import Outline, enclosed
+from dermotrace.core.geometry import raster
+from dermotrace.core.geometry.outline import Outline, enclosed
+from dermotrace.core.images.listing import suffix
+from dermotrace.core.images.read import read_image
 from dermotrace.core.picture import check_size
-from dermotrace.core.selection import Chosen
+from dermotrace.core.study.selection import Chosen
 
 OPENED_BY_LABELME = ("jpg", "jpeg", "png", "bmp", "tif", "tiff")
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from dermotrace.core import drawing
 from dermotrace.core.formats.writer import Writer
-from dermotrace.core.images import read_image
-from dermotrace.core.outline import Outline
-from dermotrace.core.selection import Chosen
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images import drawing
+from dermotrace.core.images.read import read_image
+from dermotrace.core.study.selection import Chosen
 
 
 class OverlayWriter(Writer):

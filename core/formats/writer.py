@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dermotrace.core.outline import Outline
-from dermotrace.core.pairing import output_stems
-from dermotrace.core.selection import Chosen
-from dermotrace.core.study import Study
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.pairing import output_stems
+from dermotrace.core.study.selection import Chosen
+from dermotrace.core.study.study import Study
 
 
 class Writer:

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from dermotrace.core import artefacts
+from dermotrace.core.images import artefacts
 from dermotrace.core.picture import Pixels
-from dermotrace.models.views import resized
+from dermotrace.models.preprocess import resized
 
 Pair = tuple[Pixels, Pixels]
 Shape = tuple[int, int]

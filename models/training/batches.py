@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from dermotrace.models.preprocess import resized
 from dermotrace.models.training.augment import AUGMENTATIONS
 from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
-from dermotrace.models.views import resized
 
 
 class Batches(Dataset[dict[str, Tensor]]):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dermotrace.core.charts import HEIGHT, WIDTH, Chart
+from dermotrace.core.analysis.charts import HEIGHT, WIDTH, Chart
 
 
 def write_curves(history: list[dict[str, float]], path: Path) -> None:

@@ -9,22 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
-from dermotrace.core import manifest
 from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import each
+from dermotrace.core.csv_files import read_csv
 from dermotrace.core.errors import UserError
-from dermotrace.core.fingerprint import fingerprint, near_duplicates
 from dermotrace.core.home import home
-from dermotrace.core.images import read_preview
-from dermotrace.core.listing import scan
-from dermotrace.core.masks import check_fit, read_mask, size_of
-from dermotrace.core.pairing import Pairing
+from dermotrace.core.images import manifest
+from dermotrace.core.images.fingerprint import fingerprint, near_duplicates
+from dermotrace.core.images.listing import scan
+from dermotrace.core.images.masks import check_fit, read_mask, size_of
+from dermotrace.core.images.pairing import Pairing
+from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.tables import read_csv
+from dermotrace.models.preprocess import working_copy
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
-from dermotrace.models.views import working_copy
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 300

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from dermotrace.core.errors import UserError
-from dermotrace.models import ranks
+from dermotrace.models import distributed
 from dermotrace.models.devices import fast_dtype, mixed_precision
 from dermotrace.models.model import Model
 from dermotrace.models.nets.contract import Network, network_input
@@ -82,14 +82,16 @@ class Loop:
         self.averaged = copy.deepcopy(network) if recipe.average else network
         self.teacher = Teacher(teacher, recipe.teacher_weight, device) if teacher else None
         teacher_size = (recipe.teacher_size or teacher.card.size) if teacher else None
-        self.batches = Batches(samples, recipe, teacher_size, seed, ranks.rank())
-        self.total = math.ceil(recipe.epochs * len(samples) / recipe.batch / ranks.world_size())
+        self.batches = Batches(samples, recipe, teacher_size, seed, distributed.rank())
+        self.total = math.ceil(
+            recipe.epochs * len(samples) / recipe.batch / distributed.world_size()
+        )
         self.step, self.elapsed = 0, 0.0
         self.objective = Objective(network, recipe, threshold, self.teacher)
         self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimizers = optimizers(self.objective, recipe)
         self.scaler = torch.amp.GradScaler(enabled=fast_dtype(device) == torch.float16)
-        shared = ranks.world_size() > 1
+        shared = distributed.world_size() > 1
         self._loss_of = (
             nn.parallel.DistributedDataParallel(self.objective) if shared else self.objective
         )
@@ -109,7 +111,7 @@ class Loop:
             value = self._learn(batch)
             now = time.monotonic()
             elapsed = self.elapsed + now - clock
-            self.elapsed, clock = cast(float, ranks.from_first_rank(elapsed)), now
+            self.elapsed, clock = cast(float, distributed.from_first_rank(elapsed)), now
             self.step += 1
             yield Step(self.progress, value, self.elapsed * (1 / self.progress - 1))
             if self.progress >= 1:

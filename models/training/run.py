@@ -12,7 +12,7 @@ import torch
 
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
-from dermotrace.models import ranks
+from dermotrace.models import distributed
 from dermotrace.models.card import Card, model_hash, now
 from dermotrace.models.library import locate
 from dermotrace.models.model import Model
@@ -67,13 +67,13 @@ def train(
         seed=run.seed,
     )
     history: list[dict[str, float]] = []
-    if state := cast(dict[str, Any], ranks.from_first_rank(_saved_state(run))):
+    if state := cast(dict[str, Any], distributed.from_first_rank(_saved_state(run))):
         loop.restore(state)
         history = state["history"]
         say(f"Resuming at {loop.progress:.0%}.")
     losses, saved = [], time.monotonic()
     for step in loop:
-        if ranks.rank():
+        if distributed.rank():
             continue
         watch(step)
         losses.append(step.loss)
@@ -87,7 +87,7 @@ def train(
             with replacing(run.checkpoint) as partial:
                 torch.save(loop.state() | {"identity": run.identity, "history": history}, partial)
             saved = time.monotonic()
-    if not ranks.rank():
+    if not distributed.rank():
         run.checkpoint.unlink(missing_ok=True)
     return history
 
@@ -124,7 +124,7 @@ def _starting_model(run: Run) -> Model:
 
 
 def _saved_state(run: Run) -> dict[str, Any] | None:
-    if ranks.rank() or not run.checkpoint.exists():
+    if distributed.rank() or not run.checkpoint.exists():
         return None
     state: dict[str, Any] = torch.load(run.checkpoint, "cpu", weights_only=True)
     if state["identity"] != run.identity:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dermotrace.core.picture import Mask, Pixels
-from dermotrace.models.views import landscape, resized, working_copy
+from dermotrace.models.preprocess import landscape, resized, working_copy
 
 SIDE = 384
 ROUGHEST_DRAWING = 1.035

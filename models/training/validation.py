@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dermotrace.models.card import Card
+from dermotrace.models.preprocess import Run, logit_map, resized
 from dermotrace.models.training.samples import Sample
-from dermotrace.models.views import Run, logit_map, resized
 
 THRESHOLDS = np.arange(-2, 2.01, 0.1).round(1)
 FEWEST_DRAWN = 30

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from dermotrace.core.field import depth
+from dermotrace.core.editing.distance_field import depth
 from dermotrace.models.card import Card
+from dermotrace.models.preprocess import Run, logit_map, resized, working_copy
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.training.validation import jaccard_curve
-from dermotrace.models.views import Run, logit_map, resized, working_copy
 
 SHIFTS = np.arange(-2, 2.1, 0.5)
 MARGINS = np.arange(-0.45, 0.51, 0.025)

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from dermotrace.core import drawing, raster
-from dermotrace.core.metrics import compare
-from dermotrace.core.outline import Outline
+from dermotrace.core.geometry import raster
+from dermotrace.core.geometry.metrics import compare
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images import drawing
 from dermotrace.core.picture import Mask
-from dermotrace.core.words import counted
+from dermotrace.core.wording import counted
+from dermotrace.models.preprocess import resized
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.outcome import Example, Outcome
-from dermotrace.models.views import resized
 
 EXAMPLES = 4
 WEIGHED = " (counting corrected outlines most, and all close matches as equal)."

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from dermotrace.core import holdout
-from dermotrace.core.words import counted
+from dermotrace.core.study import holdout
+from dermotrace.core.wording import counted
 from dermotrace.models import library
 from dermotrace.models.card import model_hash, now
 from dermotrace.models.model import Model

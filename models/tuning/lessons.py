@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from dermotrace.core import holdout
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
-from dermotrace.core.images import read_preview
-from dermotrace.core.outline import Outline
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.read import read_preview
 from dermotrace.core.progress import Progress
-from dermotrace.core.records import Lesson
-from dermotrace.core.selection import Chosen, select
-from dermotrace.core.study import Study
+from dermotrace.core.storage.records import Lesson
+from dermotrace.core.study import holdout
+from dermotrace.core.study.selection import Chosen, select
+from dermotrace.core.study.study import Study
+from dermotrace.models.preprocess import working_copy
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.tuning.outcome import Place, Request
-from dermotrace.models.views import working_copy
 
 UNCHANGED_WEIGHT = 0.4
 """A proposal that was good enough says less about a reader's border than one they corrected."""

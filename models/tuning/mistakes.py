@@ -6,10 +6,10 @@ from functools import partial
 import cv2
 import numpy as np
 
-from dermotrace.core.field import depth
+from dermotrace.core.editing.distance_field import depth
 from dermotrace.core.picture import Mask, Pixels
+from dermotrace.models.preprocess import resized
 from dermotrace.models.training.samples import Sample
-from dermotrace.models.views import resized
 
 INVERTED = "It covers the skin and leaves out the lesion. Is it inverted?"
 ELSEWHERE = "It does not follow anything in the picture. Is it another image's?"

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from dermotrace.core.records import Lesson
-from dermotrace.core.study import Study
+from dermotrace.core.storage.records import Lesson
+from dermotrace.core.study.study import Study
 from dermotrace.models import library
 from dermotrace.models.card import hash_of
 

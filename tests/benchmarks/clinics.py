@@ -21,10 +21,10 @@ import numpy as np
 from PIL import Image
 
 from dermotrace.core import Outline, compare, read_image, read_mask
-from dermotrace.core.draft import Draft
-from dermotrace.core.records import Revision, State
-from dermotrace.core.revising import revise
-from dermotrace.core.study import Study
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.study.revising import revise
+from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.training.validation import best_threshold

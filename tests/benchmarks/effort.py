@@ -14,8 +14,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dermotrace.core import bending, read_mask
-from dermotrace.core.draft import Draft
+from dermotrace.core import read_mask
+from dermotrace.core.editing import border_points
+from dermotrace.core.editing.draft import Draft
 from dermotrace.models import Segmenter
 
 GOALS, MOST = (0.90, 0.95), 20
@@ -56,7 +57,7 @@ def dice_curve(proposal, truth, miss, rng):
             return curve
         angle = rng.uniform(0, 2 * np.pi)
         point = next_click(mask, truth) + miss * diameter * np.array([np.cos(angle), np.sin(angle)])
-        draft = bending.click(draft, tuple(point), proposal.guide)
+        draft = border_points.click(draft, tuple(point), proposal.guide)
 
 
 def summary(curves):

@@ -25,17 +25,18 @@ import torch
 from PIL import Image
 
 from dermotrace.core import Outline, compare, read_image
-from dermotrace.core.draft import Draft
-from dermotrace.core.exporting import export
-from dermotrace.core.figures import Figures
-from dermotrace.core.formats import Format
-from dermotrace.core.records import Revision, State
-from dermotrace.core.reference import MaskFolder
-from dermotrace.core.revising import revise
-from dermotrace.core.selection import select
-from dermotrace.core.study import Study
-from dermotrace.core.synthetic import write_demo
-from dermotrace.models import Segmenter, batch, runtime
+from dermotrace.core.analysis.image_stats import Figures
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.formats.exporting import export
+from dermotrace.core.formats.names import Format
+from dermotrace.core.formats.writers import writer_for
+from dermotrace.core.images.synthetic import write_demo
+from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.study.reference import MaskFolder
+from dermotrace.core.study.revising import revise
+from dermotrace.core.study.selection import select
+from dermotrace.core.study.study import Study
+from dermotrace.models import Segmenter, runtime, segment_files
 from dermotrace.models.nets.contract import network_input
 
 SIZES = {1: (1152, 864), 12: (4288, 2848), 30: (6700, 4400), 44: (8256, 5328)}
@@ -267,7 +268,7 @@ class Bench:
                         folder.with_name("plain.png")
                     )
 
-            ours = timed(lambda f=folder: batch.segment(segmenter, f, f.with_name("masks")))
+            ours = timed(lambda f=folder: segment_files.segment(segmenter, f, f.with_name("masks")))
             row(
                 f"`segment`, per {megapixels} MP image",
                 ours / count,
@@ -324,7 +325,7 @@ class Bench:
                 lambda array=array: Image.fromarray(array).save(self.scratch / "plain.png"), 3
             )
             for form in forms:
-                form.writer()
+                writer_for(form)
                 folder, start = study.folder.with_name(form.value), time.perf_counter()
                 assert export(study, select(study), folder, form) == (6, [])
                 ours = 1000 * (time.perf_counter() - start) / 6

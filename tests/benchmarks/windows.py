@@ -49,7 +49,8 @@ def since_launch():
 class Dermotrace:
     def __init__(self, folder):
         import dermotrace.app.cli  # noqa: F401 - a real launch pays for it too
-        from dermotrace.app.gui import launch, theme
+        from dermotrace.app.gui import launch
+        from dermotrace.app.gui.common import theme
 
         theme.apply_theme(QApplication([]))
         self.window = launch.start(folder)

@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import save_file
 
 from dermotrace.core import Outline, UserError, compare, read_image, read_mask
-from dermotrace.core.proposal import NEEDS_A_LOOK
+from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.models import Segmenter, library, runtime, segmenter
 from dermotrace.models.encoders import ENCODERS
 

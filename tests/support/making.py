@@ -8,10 +8,10 @@ import shapely
 from PIL import Image
 from pydicom import Dataset, uid
 
-from dermotrace.core.draft import Draft
-from dermotrace.core.outline import Outline
-from dermotrace.core.records import Revision, State
-from dermotrace.core.revising import revise
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.study.revising import revise
 
 posix_only = pytest.mark.skipif(
     os.name == "nt", reason="needs links, permissions or file names that Windows lacks"

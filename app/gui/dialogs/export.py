@@ -6,14 +6,16 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
-from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.widgets import Dialog, IncludeEdited, ask, button, column, label, row
-from dermotrace.core import exporting, places
-from dermotrace.core.formats import Format, Take
+from dermotrace.app.gui.common.widgets import Dialog, IncludeEdited, ask, button, column, label, row
+from dermotrace.app.gui.state.document import Document
+from dermotrace.core.formats import exporting
+from dermotrace.core.formats.names import Format
 from dermotrace.core.progress import Progress
-from dermotrace.core.selection import Chosen, select, unaccepted
-from dermotrace.core.study import Study
-from dermotrace.core.words import counted
+from dermotrace.core.storage import review_folders
+from dermotrace.core.study.selection import Chosen, select, unaccepted
+from dermotrace.core.study.study import Study
+from dermotrace.core.study.take import Take
+from dermotrace.core.wording import counted
 
 FORMATS = {
     Format.PNG: ("Masks (PNG)", "White on black, at each image's full size."),
@@ -109,7 +111,7 @@ class ExportDialog(Dialog):
     def _update(self) -> None:
         order, folder = self._order(), self.study.folder
         if not self.folder.isModified():
-            beside = folder.parent if places.is_writable(folder.parent) else Path.home()
+            beside = folder.parent if review_folders.is_writable(folder.parent) else Path.home()
             self.folder.setText(str(beside / f"{folder.name}-{order.form}-export"))
         self._about.setText(FORMATS[order.form][1])
         self.keep_names.setVisible(order.form == Format.DATASET)

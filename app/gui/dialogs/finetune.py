@@ -16,19 +16,19 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from dermotrace.app.gui.common.widgets import IncludeEdited, button, column, holder, label, row
 from dermotrace.app.gui.dialogs.outcome import OutcomeView
-from dermotrace.app.gui.document import Document
 from dermotrace.app.gui.panels.chart_view import ChartView
-from dermotrace.app.gui.tuner import Tuner
-from dermotrace.app.gui.widgets import IncludeEdited, button, column, holder, label, row
-from dermotrace.core.charts import Chart
+from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.finetune_job import FinetuneJob
+from dermotrace.core.analysis.charts import Chart
 from dermotrace.core.errors import UserError
+from dermotrace.core.images.synthetic import is_demo
 from dermotrace.core.progress import Progress
-from dermotrace.core.selection import select
 from dermotrace.core.settings import folders_present
-from dermotrace.core.study import Study
-from dermotrace.core.synthetic import is_demo
-from dermotrace.core.words import counted, duration
+from dermotrace.core.study.selection import select
+from dermotrace.core.study.study import Study
+from dermotrace.core.wording import counted, duration
 from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
 
 INTRODUCTION = (
@@ -47,7 +47,7 @@ class FinetuneDialog(QDialog):
     chosen = Signal(Path, str)
     adopt = Signal()
 
-    def __init__(self, parent: QWidget, document: Document, tuner: Tuner) -> None:
+    def __init__(self, parent: QWidget, document: Document, tuner: FinetuneJob) -> None:
         super().__init__(parent)
         self.setWindowTitle("Fine-tune")
         self.document, self.tuner = document, tuner

@@ -7,8 +7,8 @@ from PySide6.QtGui import QAction, QFontDatabase, QImage, QKeySequence, QTextCur
 from PySide6.QtWidgets import QPlainTextEdit, QTextBrowser, QWidget
 
 from dermotrace import resources
+from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row
 from dermotrace.app.gui.dialogs.table import Table
-from dermotrace.app.gui.widgets import Dialog, button, column, label, row
 from dermotrace.core.home import version
 
 GUIDE = resources.FOLDER / "guide"

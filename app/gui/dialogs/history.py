@@ -5,13 +5,13 @@ from datetime import datetime
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QWidget
 
+from dermotrace.app.gui.canvas.painting import qimage
+from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row
 from dermotrace.app.gui.dialogs.table import Table
-from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.painting import qimage
-from dermotrace.app.gui.widgets import Dialog, button, column, label, row
-from dermotrace.core import drawing
-from dermotrace.core.draft import Draft
-from dermotrace.core.records import Proposed, Revision
+from dermotrace.app.gui.state.document import Document
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.images import drawing
+from dermotrace.core.storage.records import Proposed, Revision
 
 SIDE = 380
 

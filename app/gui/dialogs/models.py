@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from dermotrace.app.gui.common.widgets import Dialog, ask, button, column, label, row
+from dermotrace.app.gui.common.workers import Workers
 from dermotrace.app.gui.dialogs.table import Table
-from dermotrace.app.gui.widgets import Dialog, ask, button, column, label, row
-from dermotrace.app.gui.workers import Workers
 from dermotrace.core.errors import UserError, describe
 from dermotrace.models import library
 from dermotrace.models.encoders import encoder_for

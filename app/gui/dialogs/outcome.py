@@ -7,11 +7,11 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QGridLayout, QListWidget, QWidget
 
-from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.widgets import button, column, label, row
-from dermotrace.core.records import Confirmation
-from dermotrace.core.study import Study
-from dermotrace.core.words import counted
+from dermotrace.app.gui.common.widgets import button, column, label, row
+from dermotrace.app.gui.state.document import Document
+from dermotrace.core.storage.records import Confirmation
+from dermotrace.core.study.study import Study
+from dermotrace.core.wording import counted
 from dermotrace.models.tuning.outcome import Example, Outcome
 
 PICTURE = QSize(184, 138)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.widgets import Dialog, button, column, label, literal, row
-from dermotrace.core.records import Rules
+from dermotrace.app.gui.common.widgets import Dialog, button, column, label, literal, row
+from dermotrace.app.gui.state.document import Document
+from dermotrace.core.storage.records import Rules
 from dermotrace.models import library
 
 

@@ -3,10 +3,10 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QWidget
 
-from dermotrace.app.gui.canvas import Canvas
-from dermotrace.app.gui.widgets import label, row, slider
-from dermotrace.core.bending import Offset
-from dermotrace.core.draft import Draft
+from dermotrace.app.gui.canvas.canvas import Canvas
+from dermotrace.app.gui.common.widgets import label, row, slider
+from dermotrace.core.editing.border_points import Offset
+from dermotrace.core.editing.draft import Draft
 
 STEPS = 100
 KEY_STEP = 5

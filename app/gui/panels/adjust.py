@@ -5,14 +5,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from dermotrace.app.gui.display import Display
-from dermotrace.app.gui.widgets import button, slider
+from dermotrace.app.gui.common.widgets import button, slider
+from dermotrace.app.gui.state.view_options import ViewOptions
 
 LOWEST = {"brightness": -100, "contrast": -100, "fill": 0}
 
 
 class Adjust(QWidget):
-    def __init__(self, display: Display) -> None:
+    def __init__(self, display: ViewOptions) -> None:
         super().__init__()
         form = QFormLayout(self)
         self.sliders = {}

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from dermotrace.app.gui.widgets import button, column, label, row
+from dermotrace.app.gui.common.widgets import button, column, label, row
 
 LONGEST = 600
 
@@ -47,6 +47,16 @@ class Banners(QWidget):
         for name, action in (choices or {"Close": None}).items():
             banner.line.addWidget(button(name, partial(self._choose, topic, action)))
         self._stack.addWidget(banner)
+
+    def report(
+        self,
+        words: str,
+        problems: list[str],
+        choices: dict[str, Callable[[], object] | None] | None = None,
+    ) -> None:
+        """Say what a job did, and what it had to leave out."""
+        left_out = f" Left out: {len(problems)}. {' '.join(problems)}" if problems else ""
+        self.say(words + left_out, "result", choices, urgent=bool(problems))
 
     def dismiss(self, *topics: str) -> None:
         for topic in topics:

@@ -6,8 +6,8 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QWidget
 
-from dermotrace.app.gui.widgets import tooltip
-from dermotrace.core.charts import HEIGHT, WIDTH, Chart
+from dermotrace.app.gui.common.widgets import tooltip
+from dermotrace.core.analysis.charts import HEIGHT, WIDTH, Chart
 
 NEAR = 8
 

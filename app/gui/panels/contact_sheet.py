@@ -4,21 +4,21 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
-from dermotrace.app.gui.document import Change, Command
+from dermotrace.app.gui.common.widgets import button, column, label, row
 from dermotrace.app.gui.panels.tiles import Tiles
-from dermotrace.app.gui.queue import Queue
-from dermotrace.app.gui.thumbnails import Thumbnails
-from dermotrace.app.gui.widgets import button, column, label, row
+from dermotrace.app.gui.state.document import Change, Command
+from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.app.gui.state.thumbnails import Thumbnails
 from dermotrace.core.batch import each
-from dermotrace.core.draft import Draft
-from dermotrace.core.identity import Identity
-from dermotrace.core.records import State
-from dermotrace.core.words import counted
-from dermotrace.core.work import BULK
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.storage.history import BULK
+from dermotrace.core.storage.records import State
+from dermotrace.core.study.identity import Identity
+from dermotrace.core.wording import counted
 
 
 class ContactSheet(QWidget):
-    def __init__(self, queue: Queue, thumbnails: Thumbnails) -> None:
+    def __init__(self, queue: ImageQueue, thumbnails: Thumbnails) -> None:
         super().__init__()
         self.document = queue.document
         self.tiles = Tiles(queue, thumbnails, grid=True)

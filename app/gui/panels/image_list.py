@@ -3,16 +3,16 @@
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTimer
 from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
+from dermotrace.app.gui.common.widgets import TextField, column, label
 from dermotrace.app.gui.panels.tiles import Tiles
-from dermotrace.app.gui.queue import Queue
-from dermotrace.app.gui.thumbnails import Thumbnails
-from dermotrace.app.gui.widgets import TextField, column, label
-from dermotrace.core.arranging import FILTERS, ORDERS
-from dermotrace.core.records import State
+from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.app.gui.state.thumbnails import Thumbnails
+from dermotrace.core.analysis.sort_filter import FILTERS, ORDERS
+from dermotrace.core.storage.records import State
 
 
 class ImageList(QWidget):
-    def __init__(self, queue: Queue, thumbnails: Thumbnails) -> None:
+    def __init__(self, queue: ImageQueue, thumbnails: Thumbnails) -> None:
         super().__init__()
         self.queue, self._following = queue, False
         self.search = TextField("Search names and notes")

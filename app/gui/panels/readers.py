@@ -4,14 +4,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from dermotrace.app.gui.readout import Readout
-from dermotrace.app.gui.widgets import button, column, empty, holder, label, row
-from dermotrace.core.draft import Draft
-from dermotrace.core.outline import Outline, majority
+from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row
+from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.consensus import majority
+from dermotrace.core.geometry.outline import Outline
 
 
 class Readers(QWidget):
-    def __init__(self, readout: Readout) -> None:
+    def __init__(self, readout: LiveScores) -> None:
         super().__init__()
         self.readout, self.document = readout, readout.document
         self._rows = column()

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from dermotrace.app.gui.readout import Readout
-from dermotrace.app.gui.widgets import column, holder, label
-from dermotrace.core.metrics import Scores
+from dermotrace.app.gui.common.widgets import column, holder, label
+from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.core.geometry.metrics import Scores
 
 METRICS = {
     "dice": ("Dice", "Overlap, from 0 to 1. Higher is better."),
@@ -31,7 +31,7 @@ RIGHT = Qt.AlignmentFlag.AlignRight
 
 
 class ScoreTable(QWidget):
-    def __init__(self, readout: Readout) -> None:
+    def __init__(self, readout: LiveScores) -> None:
         super().__init__()
         self.readout = readout
         self.names = {key: label(name) for key, (name, _) in METRICS.items()}
@@ -84,7 +84,7 @@ class ScoreTable(QWidget):
 
 
 class SizeTable(QWidget):
-    def __init__(self, readout: Readout) -> None:
+    def __init__(self, readout: LiveScores) -> None:
         super().__init__()
         self.readout = readout
         self.cells = {key: label() for key in SIZES}

@@ -3,20 +3,20 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea
 
+from dermotrace.app.gui.common.widgets import ActionButton, TextField, column, holder, label, row
 from dermotrace.app.gui.panels.readers import Readers
 from dermotrace.app.gui.panels.scores import ScoreTable, SizeTable
-from dermotrace.app.gui.readout import Readout
-from dermotrace.app.gui.widgets import ActionButton, TextField, column, holder, label, row
-from dermotrace.core.identity import Identity
-from dermotrace.core.records import Note
-from dermotrace.core.reference import MaskFolder
-from dermotrace.core.study import Study
+from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.core.storage.records import Note
+from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.reference import MaskFolder
+from dermotrace.core.study.study import Study
 
 
 class SidePanel(QScrollArea):
     reference_chosen = Signal(str, str)
 
-    def __init__(self, readout: Readout, buttons: list[ActionButton]) -> None:
+    def __init__(self, readout: LiveScores, buttons: list[ActionButton]) -> None:
         super().__init__(widgetResizable=True)
         self.document = readout.document
         self.against = QComboBox(minimumContentsLength=10)

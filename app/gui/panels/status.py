@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from dermotrace.app.gui.document import Document
-from dermotrace.app.gui.widgets import button, holder, label, row
-from dermotrace.app.gui.workers import Job
+from dermotrace.app.gui.common.widgets import button, holder, label, row
+from dermotrace.app.gui.common.workers import Job
+from dermotrace.app.gui.state.document import Document
 
 DEVICES = {"cpu": "the processor", "cuda": "the graphics card", "mps": "the graphics card"}
 

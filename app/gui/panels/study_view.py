@@ -3,18 +3,18 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
+from dermotrace.app.gui.common.widgets import button, column, holder, label, row
 from dermotrace.app.gui.panels.chart_view import ChartView
-from dermotrace.app.gui.queue import Queue
-from dermotrace.app.gui.widgets import button, column, holder, label, row
-from dermotrace.core.figures import ImageFigures
-from dermotrace.core.findings import Section, findings, not_outlined
+from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.core.analysis.image_stats import ImageFigures
+from dermotrace.core.analysis.study_stats import Section, findings, not_outlined
 from dermotrace.models import library
 
 
 class StudyView(QScrollArea):
     chosen = Signal(str)
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: ImageQueue) -> None:
         super().__init__(widgetResizable=True)
         self.queue = queue
         self.sections: list[Section] = []

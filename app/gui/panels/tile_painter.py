@@ -15,14 +15,15 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QImage, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from dermotrace.app.gui import theme
-from dermotrace.app.gui.painting import BACKDROP, Pen
-from dermotrace.app.gui.viewport import Viewport
-from dermotrace.core import drawing, proposals
-from dermotrace.core.arranging import sent_back
-from dermotrace.core.listing import short_name
-from dermotrace.core.proposal import NEEDS_A_LOOK
-from dermotrace.core.records import State
+from dermotrace.app.gui.canvas.painting import BACKDROP, Pen
+from dermotrace.app.gui.canvas.viewport import Viewport
+from dermotrace.app.gui.common import theme
+from dermotrace.core.analysis.sort_filter import sent_back
+from dermotrace.core.editing.proposal import NEEDS_A_LOOK
+from dermotrace.core.images import drawing
+from dermotrace.core.images.listing import short_name
+from dermotrace.core.storage.records import State
+from dermotrace.core.study import proposal_cache
 
 if TYPE_CHECKING:
     from dermotrace.app.gui.panels.tiles import Tiles
@@ -140,7 +141,7 @@ class TilePainter(QStyledItemDelegate):
             return state.title(), False
         if (
             state == State.NEW
-            and (confidence := proposals.confidence(study, name, document.outliner.hash))
+            and (confidence := proposal_cache.confidence(study, name, document.outliner.hash))
             is not None
         ):
             unsure = confidence < NEEDS_A_LOOK

@@ -10,10 +10,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QListView
 
+from dermotrace.app.gui.common.widgets import ENTER
 from dermotrace.app.gui.panels.tile_painter import TilePainter
-from dermotrace.app.gui.queue import Queue
-from dermotrace.app.gui.thumbnails import Sketch, Thumbnails
-from dermotrace.app.gui.widgets import ENTER
+from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.app.gui.state.thumbnails import Sketch, Thumbnails
 
 NO_MATCH = "No image matches the search and the filter."
 
@@ -24,7 +24,7 @@ class Tiles(QListView):
     chosen = Signal(str)
     """By a double click, or by Enter where that does not accept an outline."""
 
-    def __init__(self, queue: Queue, thumbnails: Thumbnails, *, grid: bool) -> None:
+    def __init__(self, queue: ImageQueue, thumbnails: Thumbnails, *, grid: bool) -> None:
         super().__init__()
         self.queue, self.thumbnails, self.grid = queue, thumbnails, grid
         self.seen: dict[str, Sketch] = {}

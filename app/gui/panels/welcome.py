@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from dermotrace.app.gui.widgets import button, column, empty, holder, label, row, tooltip
+from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row, tooltip
 from dermotrace.core.settings import remembered_folders
 
 RECENT = 6

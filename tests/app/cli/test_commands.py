@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from dermotrace.core import read_mask
-from dermotrace.core.study import Study
-from dermotrace.core.tables import read_csv
+from dermotrace.core.csv_files import read_csv
+from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter
 
 from making import FIRST, SECOND, disc, posix_only, put, save

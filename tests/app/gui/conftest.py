@@ -4,7 +4,8 @@ import threading
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from dermotrace.app.gui import launch, theme
+from dermotrace.app.gui import launch
+from dermotrace.app.gui.common import theme
 
 from driving import Hands, wait_until
 

@@ -7,8 +7,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from dermotrace.app.gui.dialogs.export import ExportDialog
-from dermotrace.core.records import State
 from dermotrace.core.settings import read_settings
+from dermotrace.core.storage.records import State
 
 from making import FIRST, SECOND, THIRD
 

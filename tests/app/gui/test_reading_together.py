@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QLabel
 
 from dermotrace.app.gui.dialogs.rules import RulesDialog
 from dermotrace.app.gui.panels.chart_view import ChartView
-from dermotrace.core.formats import Take
-from dermotrace.core.records import Revision, State
-from dermotrace.core.selection import select
-from dermotrace.core.study import Study
-from dermotrace.core.work import BULK
+from dermotrace.core.storage.history import BULK
+from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.study.selection import select
+from dermotrace.core.study.study import Study
+from dermotrace.core.study.take import Take
 from dermotrace.models import library
 
 from driving import arc

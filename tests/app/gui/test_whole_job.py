@@ -8,8 +8,8 @@ import pytest
 from dermotrace.app.gui.dialogs.export import ExportDialog
 from dermotrace.app.gui.dialogs.models import ModelsDialog
 from dermotrace.core import read_mask
-from dermotrace.core.records import Lesson, State
-from dermotrace.core.study import Study
+from dermotrace.core.storage.records import Lesson, State
+from dermotrace.core.study.study import Study
 from dermotrace.models import library
 
 from driving import wait_until

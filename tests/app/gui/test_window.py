@@ -11,9 +11,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel, QMenu
 
 from dermotrace.app.gui.dialogs.history import HistoryDialog
-from dermotrace.core import compare, read_mask, store
-from dermotrace.core.records import Proposed, State
-from dermotrace.core.study import Study
+from dermotrace.core import compare, read_mask
+from dermotrace.core.storage import store
+from dermotrace.core.storage.records import Proposed, State
+from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter
 
 from driving import wait_until

@@ -1,0 +1,1 @@
+"""The picture with its outlines, and the tools that act on it."""

@@ -1,0 +1,267 @@
+"""The image with its outlines. It zooms and pans by itself, and hands other input to the tool."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QEnterEvent,
+    QFocusEvent,
+    QImage,
+    QInputDevice,
+    QKeyEvent,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QPointingDevice,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QWidget
+
+from dermotrace.app.gui.canvas import overlays
+from dermotrace.app.gui.canvas.key_pointer import KeyPointer
+from dermotrace.app.gui.canvas.painting import BACKDROP, Pen, render
+from dermotrace.app.gui.canvas.pyramid import Pyramid
+from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
+from dermotrace.app.gui.canvas.viewport import Viewport
+from dermotrace.app.gui.common.widgets import claimable
+from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.app.gui.state.view_options import ViewOptions
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.picture import Size
+
+Button = Qt.MouseButton
+
+
+class Canvas(QWidget):
+    """`preview` is shown in place of the document's draft while the slider is held."""
+
+    stepped = Signal(int)
+
+    def __init__(
+        self, document: Document, readout: LiveScores, display: ViewOptions, tool: Tool
+    ) -> None:
+        super().__init__()
+        self.document, self.readout, self.display, self.tool = document, readout, display, tool
+        self.view = Viewport()
+        self.keys = KeyPointer(self)
+        self.preview: Draft | None = None
+        self.levels = Pyramid(document, self._pixels_across)
+        # True while it fits the lesion, False the image, and None once the reader has moved it.
+        self._framing: bool | None = False
+        self._framed = False
+        self._background: QImage | None = None
+        self._panning: QPointF | None = None
+        self._space = False
+        self.setAccessibleName("Image and outline")
+        self.setMinimumSize(320, 240)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        document.moved.connect(self._take_sheet)
+        document.changed.connect(self._follow)
+        readout.changed.connect(self._redraw)
+        display.changed.connect(self._redraw)
+        self.levels.sharpened.connect(self._redraw)
+
+    @property
+    def image_size(self) -> Size:
+        sheet = self.levels.sheet
+        return sheet.picture.header.size if sheet and sheet.picture else (1, 1)
+
+    def use(self, tool: Tool) -> None:
+        self.tool.cancel()
+        self.tool, tool.pointer, tool.view = tool, self.tool.pointer, self.view
+        self.update()
+
+    def frame(self, *, lesion: bool) -> None:
+        """Fit the whole image, or the lesion with some skin around it."""
+        self._framing, draft = lesion, self.document.draft
+        bounds = np.array([0, 0, *self.image_size], float)
+        self._framed = bool(draft and not draft.outline.is_empty)
+        if lesion and draft and self._framed:
+            box = np.array(draft.outline.shape.bounds)
+            margin = 0.35 * (box[2:] - box[:2]).max() + 0.02 * max(self.image_size)
+            bounds = np.clip(
+                box + margin * np.array([-1, -1, 1, 1]), 0, np.tile(self.image_size, 2)
+            )
+        self._look_through(Viewport.fitting(tuple(bounds), self.size()))
+
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        widest = min(Viewport.fitting((0, 0, *self.image_size), self.size()).scale / 2, 0.5)
+        self._framing = None
+        about = about or self.keys.at or QRectF(self.rect()).center()
+        self._look_through(self.view.zoomed(factor, about, widest))
+
+    def pan(self, by: QPointF) -> None:
+        self._framing = None
+        self._look_through(self.view.panned(by))
+
+    def actual_size(self) -> None:
+        self.zoom(1 / (self.view.scale * self.devicePixelRatioF()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        document, look, area = self.document, self.display.look, QRectF(self.rect())
+        with QPainter(self) as painter:
+            if not self.levels.pixels:
+                painter.fillRect(area, QColor(BACKDROP, BACKDROP, BACKDROP))
+                painter.setPen(QColor("#EEEEEE"))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                error = self.levels.sheet.error if self.levels.sheet else ""
+                painter.drawText(area.adjusted(60, 0, -60, 0), flags, error)
+                return
+            painter.drawImage(0, 0, self._rendered())
+            pen = Pen(painter, self.view, area)
+            if (draft := document.draft) and not look.hidden:
+                if not self.tool.replaces_outline:
+                    overlays.paint_draft(pen, self.preview or self.tool.preview or draft, look)
+                    document.shown = draft.outline
+                self.tool.paint(pen, draft)
+                self.keys.paint(pen)
+            else:
+                document.shown = None
+            overlays.paint_labels(pen, area, document, look)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._framing is None:
+            grown = event.size() - event.oldSize()
+            self.pan(QPointF(grown.width(), grown.height()) / 2)
+        else:
+            self.frame(lesion=self._framing)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = self.view.to_image(event.position())
+        if event.button() == Button.MiddleButton or self._space:
+            self._panning = event.position()
+            self.setCursor(Qt.CursorShape.ClosedHandCursor)
+        elif self.display.look.hidden:
+            self.display.set("hidden", False)
+        elif (draft := self.document.draft) and event.button() == Button.LeftButton:
+            eraser = event.pointingDevice().pointerType() == QPointingDevice.PointerType.Eraser
+            alt = eraser or bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
+            self.tool.begin(Gesture(draft, [point], alt))
+        elif draft and event.button() == Button.RightButton and not self.tool.gesture:
+            self.tool.right_click(draft, point)
+        self.update()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if not self.tool.finish():
+            self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.keys.put_away()
+        if self._panning is not None:
+            self.pan(event.position() - self._panning)
+            self._panning = event.position()
+        else:
+            self.tool.point_at(self.view.to_image(event.position()))
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._panning is not None and (
+            event.button() == Button.MiddleButton or not self.tool.gesture
+        ):
+            self._panning = None
+            self._hold_space(self._space)
+        elif event.button() == Button.LeftButton:
+            self.tool.point_at(self.view.to_image(event.position()))
+            self.tool.end()
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        touchpad = (
+            event.device().type() == QInputDevice.DeviceType.TouchPad
+            and not event.pixelDelta().isNull()
+        )
+        if touchpad and not event.modifiers():
+            self.pan(QPointF(event.pixelDelta()))
+        else:
+            self.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
+
+    def event(self, event: QEvent) -> bool:
+        if (
+            isinstance(event, QNativeGestureEvent)
+            and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
+        ):
+            self.zoom(1 + event.value(), event.position())
+            return True
+        if (key := claimable(event)) and self.keys.wants(key):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.keys.wants(event):
+            self.keys.press(event)
+        elif event.key() == Qt.Key.Key_Space:
+            self._hold_space(True)
+        elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self.stepped.emit(1 if event.key() == Qt.Key.Key_Down else -1)
+        else:
+            super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self.keys.release(event)
+        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
+            self._hold_space(False)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.keys.put_away()
+        self._hold_space(False)
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        """Space must pan, not press whichever button was used last. Typing is left in peace."""
+        if not ((focused := self.window().focusWidget()) and focused.inherits("QLineEdit")):
+            self.setFocus()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.tool.pointer = None
+        self.update()
+
+    def _hold_space(self, held: bool) -> None:
+        self._space = held
+        self.setCursor(Qt.CursorShape.OpenHandCursor if held else Qt.CursorShape.CrossCursor)
+
+    def _take_sheet(self) -> None:
+        """Until the next sheet is ready, the last picture stays, without outlines: no flicker."""
+        self.tool.cancel()
+        self.preview = None
+        if (sheet := self.document.sheet) or not self.document.name:
+            self.levels.show(sheet)
+            self.frame(lesion=self.display.look.zoom_to_lesion)
+
+    def _follow(self) -> None:
+        sheet = self.levels.sheet
+        untouched = sheet and not sheet.standing.draft and not self.tool.gesture
+        if self._framing and not self._framed and untouched:
+            self.frame(lesion=True)
+        if self.tool.gesture and self.tool.gesture.draft != self.document.draft:
+            self.tool.cancel()  # what it began on has gone, by an undo or a late proposal
+        self._redraw()
+
+    def _look_through(self, view: Viewport) -> None:
+        self.view = self.tool.view = view.kept_in_sight(self.image_size, self.size())
+        self.levels.sharpen_soon()
+        self._redraw()
+
+    def _pixels_across(self) -> float:
+        return self.image_size[0] * self.view.scale * self.devicePixelRatioF()
+
+    def _redraw(self) -> None:
+        self._background = None
+        self.update()
+
+    def _rendered(self) -> QImage:
+        look, ratio = self.display.look, self.devicePixelRatioF()
+        if not self._background or self._background.devicePixelRatio() != ratio:
+            self._background = render(
+                self.levels.pixels, self.image_size, self.view, self.size(), ratio, look.tone
+            )
+            if not look.hidden and self.document.sheet:
+                with QPainter(self._background) as painter:
+                    pen = Pen(painter, self.view, QRectF(self.rect()))
+                    overlays.paint_comparisons(pen, self.document, self.readout.facts, look)
+        return self._background

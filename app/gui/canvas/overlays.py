@@ -1,0 +1,85 @@
+"""What is drawn over the picture."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+
+from dermotrace.app.gui.canvas.painting import Pen
+from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.live_scores import Facts
+from dermotrace.app.gui.state.view_options import Look
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.images import drawing
+from dermotrace.core.storage.records import State
+
+UNSURE, DISAGREEMENT = "#8F7BFF", "#CC79A7"
+
+
+def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) -> None:
+    """What stays put during a gesture, and so is drawn once, into the background."""
+    if look.unsure and document.proposal:
+        pen.fill(document.proposal.unsure.shape, UNSURE, 0.35)
+    if look.disagreement and facts.reference and document.draft:
+        pen.fill(facts.reference.shape ^ document.draft.outline.shape, DISAGREEMENT, 0.55)
+    if look.proposal and document.proposed:
+        pen.line(document.proposed.border, drawing.PROPOSAL, 1.0)
+    for colleague in facts.colleagues if look.readers else ():
+        pen.line(colleague.outline.border, colleague.colour)
+    if look.reference and facts.reference:
+        pen.line(facts.reference.border, drawing.REFERENCE, 1.4, dashed=True)
+    for line in facts.size.lines if look.diameters and facts.size else ():
+        pen.path(line, "white", 1.0)
+
+
+def paint_draft(pen: Pen, draft: Draft, look: Look) -> None:
+    if look.fill:
+        pen.fill(draft.outline.shape, drawing.OUTLINE, look.fill / 160)
+    pen.line(draft.outline.border, drawing.OUTLINE)
+    for point in draft.points:
+        pen.dot(point.at, "white")
+
+
+def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None:
+    """The scale bar, and a word on why there may be no outline."""
+    if words := _status(document, look):
+        pen.tag(QPointF(14, 40), words)
+    study, sheet = document.study, document.sheet
+    spacing, source = (
+        study.scale(sheet.name, sheet.picture.header)
+        if study and sheet and sheet.picture
+        else (None, "")
+    )
+    if spacing:
+        most = 140 * spacing[0] / pen.view.scale
+        power = 10 ** np.floor(np.log10(most))
+        length = max(n * power for n in (1, 2, 5) if n * power <= most)
+        x, y = pen.view.to_image(QPointF(16, area.bottom() - 16))
+        pen.path([(x, y), (x + length / spacing[0], y)], "white", 3)
+        pen.tag(
+            QPointF(14, area.bottom() - 24),
+            f"{length:g} mm" + (", assumed" if source == "assumed" else ""),
+        )
+
+
+def _status(document: Document, look: Look) -> str:
+    sheet, draft = document.sheet, document.draft
+    if not sheet or not draft:
+        return ""
+    if look.hidden:
+        return "Outlines are hidden. Press H to show them."
+    if document.judging:
+        return f"The outline of {document.reviewing}"
+    if sheet.standing.state == State.EXCLUDED:
+        return "Excluded"
+    if not draft.outline.is_empty:
+        return ""
+    if sheet.standing.state == State.ACCEPTED:
+        return "No lesion"
+    if document.hides(sheet.name):
+        return "Blind reading: draw round the lesion."
+    if sheet.standing.draft or document.outliner.failure:
+        return "There is no outline. Click on the lesion, or draw round it."
+    return (
+        "The model found no lesion. Click on it, or draw round it."
+        if document.proposed
+        else "Outlining…"
+    )

@@ -1,0 +1,42 @@
+"""The brush and the eraser."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPen
+
+from dermotrace.app.gui.canvas.painting import Pen
+from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
+from dermotrace.core.editing import edits
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.images import drawing
+
+
+class Brush(Tool):
+    label = "Brush"
+    hint = "Drag to add to the lesion. Hold Alt to erase. [ and ] change the size."
+    size = 18.0
+    erases = False
+
+    def release(self, gesture: Gesture) -> None:
+        label, edit = (
+            ("Eraser", edits.erase) if self._is_erasing(gesture) else ("Brush", edits.paint)
+        )
+        self.document.apply(label, edit(gesture.draft, gesture.points, self.in_image(self.size)))
+
+    def paint(self, pen: Pen, draft: Draft) -> None:
+        if gesture := self.gesture:
+            colour = QColor("black" if self._is_erasing(gesture) else drawing.OUTLINE)
+            colour.setAlpha(100)
+            round_ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
+            pen.painter.setPen(QPen(colour, 2 * self.size, *round_ends))
+            pen.painter.drawPolyline([self.view.to_canvas(point) for point in gesture.points])
+        if self.pointer:
+            pen.circle(self.pointer, self.size, "white")
+
+    def _is_erasing(self, gesture: Gesture) -> bool:
+        return self.erases or gesture.alt
+
+
+class Eraser(Brush):
+    label = "Eraser"
+    hint = "Drag to take away from the lesion. [ and ] change the size."
+    erases = True

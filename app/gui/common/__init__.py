@@ -1,0 +1,1 @@
+"""The theme, small widgets and worker threads, which know nothing of studies."""

@@ -1,0 +1,74 @@
+"""Light and dark colours, and icons that follow them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from dermotrace import resources
+from dermotrace.core.settings import read_settings
+from dermotrace.core.storage.records import State
+
+APPEARANCES = ("System", "Light", "Dark")
+ACCENT = "#1B6FB5"
+WARNING = "#D9822B"
+STATES = {
+    State.NEW: ("mdi6.circle-outline", "#8A8F96"),
+    State.EDITED: ("mdi6.pencil", "#3D9BE0"),
+    State.ACCEPTED: ("mdi6.check-circle", "#12A57A"),
+    State.FLAGGED: ("mdi6.flag", WARNING),
+    State.EXCLUDED: ("mdi6.cancel", "#8A8F96"),
+}
+Role = QPalette.ColorRole
+LIGHT_AND_DARK = {
+    (Role.Window, Role.AlternateBase): ("#F3F4F6", "#26282C"),
+    (Role.Base, Role.ToolTipBase): ("#FFFFFF", "#1C1E21"),
+    (Role.Button,): ("#F6F7F8", "#383B41"),
+    (Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText): ("#1D2126", "#E6E8EB"),
+    (Role.PlaceholderText,): ("#5F6670", "#9CA3AD"),
+    (Role.Highlight, Role.Accent): (ACCENT, ACCENT),
+    (Role.HighlightedText,): ("#FFFFFF", "#FFFFFF"),
+    (Role.Link,): (ACCENT, "#6DB8F5"),
+    (Role.Mid,): ("#D3D6DB", "#45494F"),
+}
+
+
+def apply_theme(app: QApplication) -> None:
+    choice = read_settings().get("appearance", "System")
+    dark = choice == "Dark" or (
+        choice == "System" and app.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    )
+    palette = QPalette(
+        *(
+            QColor(LIGHT_AND_DARK[roles][dark])
+            for roles in ((Role.Button,), (Role.Window, Role.AlternateBase))
+        )
+    )
+    for roles, colours in LIGHT_AND_DARK.items():
+        for role in roles:
+            palette.setColor(role, QColor(colours[dark]))
+    for role in (Role.WindowText, Role.Text, Role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(("#A2A7AE", "#6C727A")[dark]))
+    app.setStyle("Fusion")
+    app.setPalette(palette)
+    app.setStyleSheet((resources.FOLDER / "theme.qss").read_text("utf-8"))
+
+
+def icon(name: str, colour: str | None = None) -> QIcon:
+    palette = QApplication.palette()
+    disabled = palette.color(QPalette.ColorGroup.Disabled, Role.Text)
+    ink = colour or palette.color(Role.Text)
+    return QIcon(_icon_font().icon(name, color=ink, color_disabled=disabled))
+
+
+@cache
+def _icon_font() -> Any:
+    """Only the one font that is used: qtawesome's own `icon` stalls the window to load them all."""
+    import qtawesome
+
+    folder = Path(qtawesome.__file__).with_name("fonts")
+    files = (next(folder.glob(f"materialdesignicons6*.{kind}")).name for kind in ("ttf", "json"))
+    return qtawesome.IconicFont(("mdi6", *files))

@@ -1,0 +1,1 @@
+"""The window's commands that ask something or run as a job, and then report."""

@@ -1,0 +1,257 @@
+"""Opening a folder, and keeping up with it while it is open."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from dermotrace.app.gui.common.widgets import ask
+from dermotrace.app.gui.panels.banner import Banners
+from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.core.errors import UserError
+from dermotrace.core.images.synthetic import demo_folder
+from dermotrace.core.settings import (
+    about_folder,
+    change_settings,
+    default_reader,
+    read_settings,
+    remember_folder,
+)
+from dermotrace.core.storage import review_folders
+from dermotrace.core.storage.journal import retry_unsaved
+from dermotrace.core.storage.store import Damaged, Unavailable
+from dermotrace.core.study.reference import Reference, chosen_reference
+from dermotrace.core.study.study import Study
+from dermotrace.core.wording import counted
+from dermotrace.models import library
+
+POLL_SECONDS = 4
+
+
+class Folders(QObject):
+    refreshed = Signal()
+    """The files, the readers, the rules or the reference may be others now."""
+
+    def __init__(
+        self, window: QWidget, queue: ImageQueue, banners: Banners, reader: str | None
+    ) -> None:
+        super().__init__(window)
+        self._window, self._banners = window, banners
+        self.queue, self.document = queue, queue.document
+        self.reader: str = reader or read_settings().get("reader") or default_reader()
+        self._told = ""
+        self._lane, self._upkeep = (self.document.workers.lane() for _ in range(2))
+        self._poll = QTimer(self, singleShot=True)
+        self._poll.timeout.connect(self.refresh)
+        self._moved = QTimer(self, singleShot=True, interval=1000)
+        self._moved.timeout.connect(lambda: self._upkeep.submit(self.remember_place, key="place"))
+        self.document.moved.connect(self._moved.start)
+        self._lane.submit(retry_unsaved, self._mention_unsaved)
+
+    def choose(self) -> None:
+        start = str(self.document.study.folder.parent if self.document.study else Path.home())
+        if folder := QFileDialog.getExistingDirectory(self._window, "Folder of images", start):
+            self.open(Path(folder))
+
+    def open_demo(self) -> None:
+        self.document.workers.run("Making the demo", lambda _: demo_folder(), self.open)
+
+    def open(self, path: Path, reference: Path | None = None, image: str = "") -> None:
+        """A folder, or an image in one. If that fails, whatever was open stays open."""
+
+        def work() -> tuple[Study, Reference | None, str]:
+            self.document.saver.save_now()
+            if leaving := self.document.study:
+                leaving.index.flush()
+            study = Study(path.parent if path.is_file() else path, self.reader)
+            if not study.names:
+                raise UserError(
+                    f"{study.folder} holds no images: no JPEG, PNG, BMP, TIFF, WebP, HEIC or "
+                    "DICOM files."
+                )
+            remember_folder(
+                study.folder,
+                **({"reference": ["folder", str(reference.resolve())]} if reference else {}),
+            )
+            return study, self._reference(study), path.name if path.is_file() else image
+
+        self.remember_place()
+        self._lane.submit(
+            work, lambda opened: self._show(*opened), partial(self._failed, path), key="open"
+        )
+
+    def switch_reader(self, reader: str) -> None:
+        self.reader = reader
+        change_settings(reader=reader)
+        if study := self.document.study:
+            self.remember_place()
+            self.document.open(None, None)  # nothing more may be done under the old name
+            self.open(study.folder)
+        self.refreshed.emit()
+
+    def use_reference(self, kind: str, value: str) -> None:
+        if study := self.document.study:
+            remember_folder(study.folder, reference=[kind, value])
+            self.refresh(quickly=False)
+
+    def read_blind(self, blind: bool) -> None:
+        if study := self.document.study:
+            self.document.reads_blind = blind
+            remember_folder(
+                study.folder,
+                blind=about_folder(study.folder).get("blind", {}) | {study.reader: blind},
+            )
+            self.document.changed.emit()
+
+    def use_model(self) -> None:
+        """The study's, if it has fixed one, and otherwise the library's."""
+        study, outliner = self.document.study, self.document.outliner
+        try:
+            outliner.use(library.for_study(study) if study else library.in_use().path)
+        except (UserError, OSError) as error:
+            outliner.do_without(error)
+        self.document.changed.emit()
+
+    def refresh(self, *, quickly: bool = True) -> None:
+        if not (study := self.document.study):
+            return
+
+        def work() -> tuple[bool, Reference | None, float]:
+            start = time.monotonic()
+            news = study.refresh(quickly=quickly) or not quickly
+            study.index.flush()
+            return news, self._reference(study) if news else None, time.monotonic() - start
+
+        self._upkeep.submit(
+            work, lambda found: self._take_news(study, *found), self._refresh_failed, key=quickly
+        )
+
+    def remember_place(self) -> None:
+        if (study := self.document.study) and (name := self.document.name):
+            remember_folder(
+                study.folder,
+                places=about_folder(study.folder).get("places", {}) | {study.reader: name},
+            )
+
+    def _reference(self, study: Study) -> Reference | None:
+        try:
+            return chosen_reference(study)
+        except UserError as error:
+            self._lane.problem.emit(f"There is no reference. {error}")
+            return None
+
+    def _show(self, study: Study, reference: Reference | None, name: str) -> None:
+        about = about_folder(study.folder)
+        self._banners.dismiss("problem", "missing", "read-only", "finished", "suggestion", "result")
+        self.document.open(study, reference, about.get("blind", {}).get(study.reader, False))
+        self.use_model()
+        name = name or about.get("places", {}).get(study.reader, "")
+        self.queue.go_to(name if name in study.names else study.names[0])
+        self.refreshed.emit()
+        if study.unsaved:
+            self.document.commit()
+        if review_folders.is_undecided(study.folder):
+            keep = partial(self._keep_work_in, study, study.review_folder)
+            choices = {
+                "Keep it on this computer": keep,
+                "Choose a folder…": partial(self._choose_place, study),
+            }
+            self._banners.say(
+                "This folder is read-only. Where should your work on it be kept?",
+                "read-only",
+                choices,
+            )
+        self._upkeep.submit(study.back_up, failed=partial(self._failed, study.folder, quiet=True))
+        self._settle(study)
+        self._poll.start(1000 * POLL_SECONDS)
+
+    def _take_news(
+        self, study: Study, news: bool, reference: Reference | None, seconds: float
+    ) -> None:
+        if study is not self.document.study:
+            return
+        self._poll.start(round(1000 * max(POLL_SECONDS, 40 * seconds)))
+        if news:
+            self.document.reference = reference
+            self.use_model()
+            self.queue.take_in_files()
+            self.refreshed.emit()
+            self._settle(study)
+        elif self.document.sheet:
+            self.queue.go_to(self.document.name)  # reloads it if its file has changed
+
+    def _settle(self, study: Study) -> None:
+        def report(_: object = None) -> None:
+            if study is not self.document.study:
+                return
+            names = sorted({work.sighting.path for work in study.missing})
+            words = (
+                [f"Work is kept for {counted(len(names), 'missing image')}: {', '.join(names)}."]
+                if names
+                else []
+            )
+            if (text := " ".join(words + study.problems)) and text != self._told:
+                self._banners.say(text, "missing", urgent=True)
+            elif not text:
+                self._banners.dismiss("missing")
+            self._told = text
+            if self.document.sheet:
+                self.queue.go_to(self.document.name)
+            self.document.saver.changed.emit()
+
+        if study.is_settled:
+            report()
+        else:
+            self.document.workers.run("Finding work on changed files", study.settle, report)
+
+    def _refresh_failed(self, error: Exception) -> None:
+        """A share that is away for a moment is no news. A failed save says so by itself."""
+        if isinstance(error, Damaged) and self.document.study:
+            self._failed(self.document.study.folder, error)
+            return
+        self._poll.start(1000 * POLL_SECONDS)
+        if not isinstance(error, UserError | OSError):
+            raise error
+
+    def _failed(self, path: Path, error: Exception, *, quiet: bool = False) -> None:
+        if not isinstance(error, Damaged):
+            if not (quiet and isinstance(error, Unavailable | OSError)):
+                self._lane.report(error)
+            return
+        store, restore = error.store, "Restore the backup"
+        words = (
+            "Your saved work on this folder is damaged. The file will be set aside, not deleted."
+        )
+        if store.backup.exists():
+            words += (
+                " There is a backup from "
+                f"{time.strftime('%d %B %Y, %H:%M', time.localtime(store.backup.stat().st_mtime))}."
+            )
+        if choice := ask(
+            self._window,
+            "Damaged work",
+            words,
+            [restore] * store.backup.exists() + ["Start afresh"],
+        ):
+            self.document.open(None, None)
+            store.set_aside(restore=choice == restore)
+            self.open(path)
+
+    def _choose_place(self, study: Study) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self._window, "Where to keep the work"):
+            self._keep_work_in(study, Path(chosen) / review_folders.own_place(study.folder).name)
+
+    def _keep_work_in(self, study: Study, place: Path) -> None:
+        remember_folder(study.folder, review=str(place))
+        self.refresh(quickly=False)
+
+    def _mention_unsaved(self, waiting: list[Path]) -> None:
+        if waiting:
+            where = ", ".join(sorted({str(path.parent.parent) for path in waiting}))
+            self._banners.say(
+                f"Some earlier work is kept on this computer until it can be saved in {where}.",
+                "waiting",
+                urgent=True,
+            )

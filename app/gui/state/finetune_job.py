@@ -1,0 +1,60 @@
+"""A fine-tune under way. It goes on while the reader works, whether or not its dialog is open."""
+
+from PySide6.QtCore import QObject, Signal
+
+from dermotrace.app.gui.state.document import Document
+from dermotrace.core.errors import UserError, describe
+from dermotrace.models.tuning.outcome import Outcome, Request, Status, conclude
+from dermotrace.models.tuning.process import TuningProcess
+
+
+class FinetuneJob(QObject):
+    advanced = Signal(Status)
+    finished = Signal(Outcome)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document, self._lane = document, document.workers.lane()
+        self.process: TuningProcess | None = None
+        self.request: Request | None = None
+        self.losses: list[tuple[float, float]] = []
+
+    def start(self, request: Request) -> None:
+        if unsaved := self._document.saver.save_now():  # the other process reads the work from disk
+            self.finished.emit(Outcome(str(unsaved), failed=True))
+            return
+        self.process, self.request, self.losses = TuningProcess(request), request, []
+        self._listen(self.process)
+        self.advanced.emit(Status("Starting", 0))
+
+    def cancel(self) -> None:
+        if process := self.process:
+            self.process = None
+            process.stop()
+
+    def _listen(self, process: TuningProcess) -> None:
+        self._lane.submit(
+            process.receive, lambda m: self._hear(process, m), lambda e: self._hear(process, e)
+        )
+
+    def _hear(self, process: TuningProcess, message: Status | Outcome | Exception) -> None:
+        if process is not self.process or not (request := self.request):
+            return
+        if isinstance(message, Status):
+            self.losses += [] if message.loss is None else [(100 * message.share, message.loss)]
+            self.advanced.emit(message)
+            self._listen(process)
+            return
+        self.cancel()
+        if isinstance(message, Exception):
+            self._fail(message)
+        elif request.candidate:
+            self.finished.emit(message)
+        else:
+            self._lane.submit(
+                lambda: conclude(message, request.reader), self.finished.emit, self._fail
+            )
+
+    def _fail(self, error: Exception) -> None:
+        cause = describe(error) if isinstance(error, UserError | OSError) else repr(error)
+        self.finished.emit(Outcome(f"{cause} The model in use is unchanged.", failed=True))

@@ -1,0 +1,103 @@
+"""The model, loaded and run in a lane of its own."""
+
+import ctypes
+import gc
+import sys
+import time
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from dermotrace.app.gui.common.workers import Workers
+from dermotrace.core.errors import UserError
+from dermotrace.models.card import model_hash
+
+if TYPE_CHECKING:
+    from dermotrace.models import Segmenter
+
+NEEDED_MEANWHILE = ("scipy.spatial", "skimage.measure._find_contours", "PIL.PngImagePlugin")
+"""Another lane that imported these during torch's dlopen would wait for it, holding the GIL."""
+PAINT_SECONDS = 0.08
+"""Long enough for the first picture and the icons to be up before the import competes."""
+
+
+class ModelLoader(QObject):
+    """`hash` is known at once, so cached proposals show before torch has even been imported."""
+
+    changed = Signal()
+    notice = Signal(str)
+
+    def __init__(self, workers: Workers) -> None:
+        super().__init__(workers)
+        self.lane, self._loading = workers.lane(), workers.lane()
+        self.name = self.hash = self.failure = ""
+        self.segmenter: Segmenter | None = None
+        self._path: Path | None = None
+        self._told = ""
+
+    def use(self, path: Path) -> None:
+        if model_hash(path) != self.hash or self.failure:
+            self.name, self.hash, self.failure = path.stem, model_hash(path), ""
+            self.segmenter, self._path = None, path
+            self.changed.emit()
+
+    def do_without(self, error: Exception) -> None:
+        self.segmenter, self._path, self.hash, self.failure = None, None, "", str(error)
+        self.notice.emit(f"There is no model to outline with, but you can draw by hand. {error}")
+        self.changed.emit()
+
+    def warm_up(self) -> None:
+        """Start loading. Called any sooner than this, it would delay the first picture."""
+        if path := self._path:
+            self._path = None
+            self._loading.submit(
+                lambda: self._load(path), lambda _: self.tell(), self.do_without, key="load"
+            )
+
+    def wait_for_model(self) -> "Segmenter":
+        """For use off the GUI thread, after `warm_up`."""
+        self._loading.wait_for_rest()
+        if not self.segmenter:
+            raise UserError("There is no model to outline with.")
+        return self.segmenter
+
+    def tell(self) -> None:
+        """Pass on a change of device, once."""
+        state = f"{self.segmenter.hash} {self.segmenter.device}" if self.segmenter else ""
+        if state != self._told:
+            self._told = state
+            if self.segmenter and self.segmenter.notice:
+                self.notice.emit(self.segmenter.notice)
+            self.changed.emit()
+
+    def _load(self, path: Path) -> None:
+        if "torch" not in sys.modules:
+            time.sleep(PAINT_SECONDS)
+            _import_torch_gently()
+        from dermotrace.models import Segmenter
+
+        segmenter = Segmenter.load(path)
+        if segmenter.hash == self.hash:
+            self.segmenter = segmenter
+
+
+def _import_torch_gently() -> None:
+    """Importing torch holds the GIL for up to half a second, in dlopen and in garbage collection.
+
+    ctypes lets go of the GIL around a call, so its libraries are opened that way first.
+    """
+    gc.disable()
+    try:
+        for module in NEEDED_MEANWHILE:
+            import_module(module)
+        if sys.platform == "linux" and (spec := find_spec("torch")) and spec.origin:
+            folder = Path(spec.origin).parent / "lib"
+            for name in ("libtorch_global_deps.so", "libtorch_cpu.so", "libtorch.so"):
+                ctypes.CDLL(None).dlopen(bytes(folder / name), 1)
+        import torch  # noqa: F401
+    finally:
+        gc.freeze()
+        gc.enable()

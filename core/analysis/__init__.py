@@ -1,0 +1,1 @@
+"""Scores and statistics for an image, a study or a folder of masks."""

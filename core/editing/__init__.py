@@ -1,0 +1,1 @@
+"""A model's proposal, and the pure functions that correct an outline."""

@@ -1,0 +1,147 @@
+"""An outline as a field on a small grid around it: positive inside, zero on the border."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from dermotrace.core.geometry import raster
+from dermotrace.core.geometry.outline import Outline, valid_area
+from dermotrace.core.picture import Mask, Pixels, Size
+
+CELLS = 128
+FINER = 3
+EVERYWHERE = 0.2
+"""The part of a correction that is the same all round, so that one click can tighten it all."""
+NECK = 0.24
+"""A lobe is pinched off if its neck is this share of the lesion's thickness."""
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """What may guide an edit, each covering the whole frame at any resolution.
+
+    `logits` are the model's, zero on its own border.
+    """
+
+    pixels: Pixels | None = None
+    logits: np.ndarray | None = None
+
+
+class Grid:
+    """About 128 cells along the longer side of a box in the image."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray, size: Size) -> None:
+        self.size = size
+        self.origin = np.clip(low, 0, np.subtract(size, 1))
+        extent = np.maximum(np.minimum(high, size) - self.origin, 1)
+        self.counts = np.maximum(np.round(CELLS * extent / extent.max()), 4).astype(int)
+        self.steps = extent / self.counts
+        self.cell = float(self.steps.mean())
+        self.x, self.y = (
+            (start + (np.arange(count) + 0.5) * step).astype(np.float32)
+            for start, count, step in zip(self.origin, self.counts, self.steps, strict=True)
+        )
+
+    def signed_distance(self, outline: Outline) -> np.ndarray:
+        """In image pixels. Where the image's edge cuts a lesion off, that is no border."""
+        edges = ((p - self.origin) * FINER / self.steps for p in raster.segments(outline.shape))
+        fine = (int(FINER * self.counts[0]), int(FINER * self.counts[1]))
+        mask = raster.fill(raster.runs(next(edges), next(edges), fine), fine)
+        distance = depth(np.pad(mask, 1))[1:-1, 1:-1] if mask.all() else depth(mask)
+        coarse = cv2.resize(distance, self.counts.tolist(), interpolation=cv2.INTER_AREA)
+        return coarse * np.float32(self.cell / FINER)
+
+    def resample(self, frame: np.ndarray) -> np.ndarray:
+        """A map of the whole image, at the grid's cells."""
+        scale = np.divide(frame.shape[1::-1], self.size)
+        shift = (self.origin + self.steps / 2) * scale - 0.5
+        matrix = np.column_stack([np.diag(self.steps * scale), shift])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            frame, matrix, self.counts.tolist(), None, flags, cv2.BORDER_REPLICATE
+        )
+
+    def sample(self, field: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The field's values at N×2 image points."""
+        cells = ((points - self.origin) / self.steps - 0.5).astype(np.float32)
+        return cv2.remap(field, cells[None], None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """From each cell to each of N×2 points: rows × columns × N."""
+        x, y = points.astype(np.float32).T
+        return np.sqrt((self.x[:, None] - x) ** 2 + ((self.y[:, None] - y) ** 2)[:, None])
+
+    def trace(self, field: np.ndarray) -> Geometry:
+        return valid_area(
+            shapely.transform(raster.level_set(field), lambda p: self.origin + p * self.steps)
+        )
+
+
+def depth(mask: Mask) -> np.ndarray:
+    """Each pixel's distance from a mask's border, positive inside. The frame is no border."""
+    inward, outward = (
+        cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        for side in (mask, ~mask)
+    )
+    return np.clip(np.where(mask, inward - 0.5, 0.5 - outward), -sum(mask.shape), sum(mask.shape))
+
+
+def steered(distance: np.ndarray, evidence: np.ndarray, cell: float, steepest: float) -> np.ndarray:
+    """How `evidence` differs from its value on the nearby border, as a field with the same border.
+
+    It is flat where the evidence is, so added to the distance it lets the outline move freely
+    there and holds it where the evidence falls sharply. Its slope is at most `steepest`.
+    """
+    near = np.exp(-((distance / cell) ** 2)) + np.float32(1e-6)
+    small = [cv2.resize(m, (32, 32), interpolation=cv2.INTER_AREA) for m in (near * evidence, near)]
+    total, weight = (cv2.GaussianBlur(m, (0, 0), 3) for m in small)
+    level = cv2.resize(total / weight, distance.shape[::-1])
+    side = np.sign(distance)
+    return side * np.clip(side * (evidence - level), 0, steepest * np.abs(distance))
+
+
+def corrected(grid: Grid, field: np.ndarray, anchors: np.ndarray, reach: float) -> np.ndarray:
+    """The field plus the likeliest smooth correction that makes it zero at the anchors."""
+
+    def kernel(distances: np.ndarray) -> np.ndarray:
+        scaled = distances / np.float32(reach)
+        return EVERYWHERE + (1 + scaled / 2) * np.exp(-scaled)
+
+    between = kernel(np.linalg.norm(anchors[:, None] - anchors, axis=2))
+    weights = np.linalg.solve(between + 1e-4 * np.eye(len(anchors)), -grid.sample(field, anchors))
+    return field + kernel(grid.distances(anchors)) @ weights.astype(np.float32)
+
+
+def round_shape(grid: Grid, spots: np.ndarray) -> np.ndarray:
+    """The signed distance to a circle around the points: the best guess from them alone."""
+    centre = (spots.min(axis=0) + spots.max(axis=0) + 2 * spots.mean(axis=0)) / 4
+    return (
+        np.float32(np.linalg.norm(spots - centre, axis=1).mean())
+        - grid.distances(centre[None])[..., 0]
+    )
+
+
+def without_offshoots(grid: Grid, field: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Drop the lobes that the points have pinched off, or all but, from the part they are on."""
+    inside = (field > 0).view(np.uint8)
+    thickness = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+    neck = max(NECK * float(thickness.max()), 1)
+    count, cores = cv2.connectedComponents((thickness > neck).view(np.uint8))
+    if count < 3:
+        return field
+    away = np.stack(
+        [
+            cv2.distanceTransform((cores != n).view(np.uint8), cv2.DIST_L2, 3)
+            for n in range(1, count)
+        ]
+    )
+    reach = np.stack([grid.sample(distance, anchors) for distance in away])
+    # A point in a neck is as near to one lobe as to the other, and speaks for neither.
+    nearest, second = np.sort(reach, axis=0)[:2]
+    claimed = reach.argmin(axis=0)[second > 1.5 * nearest + 2 * neck]
+    if not claimed.size:
+        return field
+    return np.where(np.isin(away.argmin(axis=0), claimed), field, -np.abs(field))

@@ -1,0 +1,1 @@
+"""Outlines as shapes, and what can be measured of them."""

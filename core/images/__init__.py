@@ -1,0 +1,1 @@
+"""Reading, finding, recognising and drawing pictures and masks."""

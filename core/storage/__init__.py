@@ -1,0 +1,1 @@
+"""Readers' records, and the files that keep them."""

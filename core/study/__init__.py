@@ -1,0 +1,1 @@
+"""A folder of images under review, and the rules of reading it."""

@@ -1,0 +1,81 @@
+"""Proposals kept in a study's cache, so that each image is outlined once by each model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from dermotrace.core.batch import each
+from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.progress import Progress
+from dermotrace.core.storage.records import Proposed, State
+from dermotrace.core.study.study import Study
+
+
+class Proposer(Protocol):
+    hash: str
+
+    def propose_file(self, path: Path) -> Proposal: ...
+
+
+def cached(study: Study, name: str, model: str) -> Proposal | None:
+    key = _key(study, name, model)
+    if not model or (logits := study.cache.get_array(key)) is None:
+        return None
+    proposal = Proposal(logits.astype(np.float32), study.header(name).size, model)
+    study.index.remember("confidence", key, lambda: proposal.confidence)  # the index may lag
+    return proposal
+
+
+def keep(study: Study, name: str, proposal: Proposal) -> None:
+    key = _key(study, name, proposal.model)
+    study.cache.put_array(key, proposal.logits.astype(np.float16))
+    study.index.put("confidence", key, proposal.confidence)
+
+
+def propose(study: Study, name: str, segmenter: Proposer) -> Proposal:
+    if not (proposal := cached(study, name, segmenter.hash)):
+        keep(study, name, proposal := segmenter.propose_file(study.folder / name))
+    return proposal
+
+
+def lacking(study: Study, names: Sequence[str], model: str) -> list[str]:
+    """The images that the model has still to outline."""
+
+    def lacks(name: str) -> bool:
+        return not (stored(study, name) or cached(study, name, model))
+
+    return [name for name, wanted in each(names, lacks, [], threads=1) if wanted]
+
+
+def propose_all(
+    study: Study, names: Sequence[str], segmenter: Proposer, progress: Progress
+) -> list[str]:
+    """Fill the cache with the proposals that the images lack. Returns problems."""
+    problems: list[str] = []
+    wanted = [name for name in names if not stored(study, name)]
+    try:
+        for _ in each(wanted, lambda name: propose(study, name, segmenter), problems, progress, 1):
+            pass
+    finally:
+        study.index.flush()
+    return problems
+
+
+def stored(study: Study, name: str) -> Proposed | None:
+    """The proposal that the reader worked from. A new image has none: it follows the model."""
+    work = study.work(name)
+    return work.last(Proposed) if work and work.state != State.NEW else None
+
+
+def confidence(study: Study, name: str, model: str) -> float | None:
+    """None if the image has not been outlined yet."""
+    if record := stored(study, name):
+        return record.confidence
+    known = study.index.of_kind("confidence")
+    return known.get(_key(study, name, model)) if known else None
+
+
+def _key(study: Study, name: str, model: str) -> str:
+    return f"{model} {study.file_key(name)}"

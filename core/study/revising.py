@@ -1,0 +1,53 @@
+"""Recording one action of a reader's, the same way from the window and from a command."""
+
+from dataclasses import dataclass, replace
+
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Proposed, Record, Revision, State
+from dermotrace.core.storage.store import blob_name
+from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.study import Study
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a reader stands on an image. With no `draft` of their own, the proposal is shown."""
+
+    state: State = State.NEW
+    draft: Draft | None = None
+    based_on: str = ""
+
+
+def revise(
+    study: Study,
+    identity: Identity,
+    revision: Revision,
+    draft: Draft | None,
+    proposal: Proposal | None = None,
+) -> Work:
+    """Append a revision like this one, as of now. A first action also stores the proposal."""
+    if proposal:
+        keep_proposal(study, identity, proposal)
+    blobs = [draft.to_bytes()] if draft else []
+    fresh, name = Record(), blob_name(blobs[0]) if blobs else ""
+    revision = replace(revision, uid=fresh.uid, at=fresh.at, draft=name)
+    return study.record(identity, revision, blobs)
+
+
+def keep_proposal(study: Study, identity: Identity, proposal: Proposal) -> None:
+    """Once a person has worked on an image, its stored proposal is never replaced."""
+    work = study.work(identity.name)
+    stored = work.last(Proposed) if work else None
+    if stored and (stored.model == proposal.model or study.state(identity.name) != State.NEW):
+        return
+    blob = Draft(proposal.outline).to_bytes()
+    record = Proposed(draft=blob_name(blob), model=proposal.model, confidence=proposal.confidence)
+    study.record(identity, record, [blob])
+
+
+def standing_of(work: Work | None) -> Standing:
+    if not work or not (latest := work.latest):
+        return Standing()
+    return Standing(work.state, work.draft(latest) if latest.draft else None, latest.based_on)
