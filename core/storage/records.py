@@ -81,11 +81,20 @@ class Scale(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Record):
-    """A second reader's word on one revision of a colleague's."""
+    """A second reader's word on one revision of a colleague's. `withdrawn` takes that word back."""
 
     revision: str
     approved: bool
     note: str = ""
+    withdrawn: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shown(Record):
+    """The reader has seen the proposal, or a reference (which a colleague's outline counts as)."""
+
+    proposal: bool = False
+    reference: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +120,4 @@ class Rules(Record):
     model: str = ""
 
 
-KINDS = {
-    kind.__name__.lower(): kind
-    for kind in (Sighting, Proposed, Revision, Note, Scale, Verdict, Lesson, Confirmation, Rules)
-}
+KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}

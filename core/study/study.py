@@ -100,12 +100,13 @@ class Study:
 
     def verdicts(self, name: str, revision: Revision | None) -> dict[str, Verdict]:
         """Each second reader's last word on a revision. A later edit is another revision."""
-        return {
+        last = {
             work.journal.reader: verdict
             for work in self.works_on(name)
             for verdict in work.all(Verdict)
             if revision and verdict.revision == revision.uid
         }
+        return {reader: verdict for reader, verdict in last.items() if not verdict.withdrawn}
 
     def scale(self, name: str, header: Header | None = None) -> tuple[Spacing | None, str]:
         """Millimetres per pixel, if known, and its source: "ruler", "assumed" or "DICOM"."""
