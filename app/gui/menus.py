@@ -25,14 +25,14 @@ MENUS = {
     "&Image": "accept no_lesion flag exclude send_back | next previous",
     "&View": (
         "image_view sheet_view study_view | fit actual_size zoom_in zoom_out zoom_to_lesion | "
-        "hidden ViewOptions | Appearance"
+        "hidden Display | Appearance"
     ),
     "&Study": "Reader blind Second_reading rules | outline_all finetune models",
     "&Help": "guide keys self_check about",
 }
 TOOLBAR = (
     "open export finetune | border brush eraser polygon delete_part ruler Tidy | undo redo | "
-    "previous next | fit zoom_to_lesion hidden ViewOptions | image_view sheet_view study_view"
+    "previous next | fit zoom_to_lesion hidden Display | image_view sheet_view study_view"
 )
 WITH_TEXT = ("open", "export", "finetune")
 Choice = tuple[str, Callable[[], object], bool]
