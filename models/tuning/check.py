@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dermotrace.core.geometry import raster
+from dermotrace.core.geometry.framing import Frame
 from dermotrace.core.geometry.metrics import compare
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import drawing
@@ -79,7 +79,7 @@ def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outc
 
 def _example(sample: Sample, masks: list[Mask], dice: np.ndarray) -> Example:
     image, truth = sample.load()
-    box = _close_up(np.any([truth > 127, *masks], axis=0))
+    box = Frame.around_mask(np.any([truth > 127, *masks], axis=0), 1.3, 0.3).slices(truth.shape)
     image, truth = image[box], truth[box]
     image = resized(image, 420 * image.shape[0] // image.shape[1], 420)
     own = Outline.from_mask(truth > 127), drawing.OUTLINE
@@ -88,16 +88,3 @@ def _example(sample: Sample, masks: list[Mask], dice: np.ndarray) -> Example:
         for m in masks
     )
     return Example(sample.name, (float(dice[0]), float(dice[1])), (before, after))
-
-
-def _close_up(lesion: Mask) -> tuple[slice, ...]:
-    """A part of the frame, of the same shape, that holds the lesion with some skin around it."""
-    sides = list(zip(raster.bounds(lesion), lesion.shape, strict=True))
-    share = np.clip(1.3 * max((side.stop - side.start) / n for side, n in sides) or 1, 0.3, 1)
-    starts = (
-        int(np.clip((s.start + s.stop - share * n) / 2, 0, (1 - share) * n)) for s, n in sides
-    )
-    return tuple(
-        slice(start, start + max(int(share * n), 1))
-        for start, (_, n) in zip(starts, sides, strict=True)
-    )
