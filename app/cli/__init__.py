@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from dermotrace.app.cli import masks, models, studies, training, window
-from dermotrace.app.cli.console import say
+from dermotrace.app.cli.console import say, use_utf8
 from dermotrace.core.errors import UserError, describe
 from dermotrace.core.home import version
 
@@ -42,6 +42,7 @@ cli.add_typer(models.cli, name="models")
 
 def main(arguments: list[str] | None = None) -> None:
     multiprocessing.freeze_support()
+    use_utf8()
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == ["--version"]:
         print(version())

@@ -1,5 +1,6 @@
 """Messages and progress bars, all on stderr."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,14 @@ from contextlib import contextmanager
 import typer
 
 from dermotrace.core.progress import Progress
+
+
+def use_utf8() -> None:
+    """Let any name be printed. Windows gives a file or a pipe an encoding that lacks most."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def say(message: str) -> None:
