@@ -2,6 +2,7 @@
 
     python installers/build.py            .deb and archive, Windows installer, or disk image
     python installers/build.py --cuda     a portable archive with CUDA, for Linux or Windows
+    python installers/build.py --cuda cu126     the same, for older cards and drivers
 
 They are signed if DERMOTRACE_CERTIFICATE is set: to a .pfx file on Windows (with its password in
 DERMOTRACE_CERTIFICATE_PASSWORD), or to the name of an identity in the keychain on macOS.
@@ -16,7 +17,12 @@ import sys
 import tomllib
 from pathlib import Path
 
-from launch import QT_LIBRARIES, ROOT, torch_sources
+import torch_builds
+from commands import pip_install
+from gpl import OPENCV_WITHOUT_VIDEO, gpl_libraries
+from launch import QT_LIBRARIES
+from project import ROOT
+from pythons import create_environment, suitable_python
 
 HERE, DIST = ROOT / "installers", ROOT / "dist"
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
@@ -28,23 +34,19 @@ def run(*command: str | Path, cwd: Path = ROOT) -> None:
     subprocess.run(command, cwd=cwd, check=True)
 
 
-def freeze(work: Path, cuda: bool) -> Path:
+def freeze(work: Path, cuda: str | None) -> Path:
     """The program's folder, frozen from the wheel in an environment of its own."""
-    python = work / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    run(sys.executable, "-m", "venv", work / "venv")
-    for source in torch_sources(sys.platform, cuda):
-        if not subprocess.call([python, "-m", "pip", "install", "-q", *source]):
-            break
+    python = create_environment(suitable_python(), work / "venv")
+    builds = [build for build in torch_builds.BUILDS if build.name == cuda]
+    torch_builds.install_first(python, torch_builds.sources(builds))
+    if torch_builds.installed_build(python) != (cuda or "cpu"):
+        sys.exit(f"The {cuda or 'cpu'} build of torch could not be installed.")
     shutil.rmtree(ROOT / "build" / "lib", ignore_errors=True)  # setuptools would pack stale files
     run(python, "-m", "pip", "wheel", "-q", "--no-deps", "-w", work, ROOT)
     wheel = work / f"dermotrace-{VERSION}-py3-none-any.whl"
-    run(python, "-m", "pip", "install", "-q", f"{wheel}[pretrained,installers]")
-    run(python, "-m", "pip", "install", "-q", "--force-reinstall", "--no-deps", wheel)
-    run(
-        python,
-        "-c",
-        f"import torch; assert bool(torch.version.cuda) == {cuda}, 'the wrong build of torch'",
-    )
+    pip_install(python, "-q", f"{wheel}[pretrained,installers]")
+    if sys.platform == "darwin":
+        compile_opencv(python)
     run(python, HERE / "extras.py", work, cwd=work)
     os.environ["DERMOTRACE_ICON"] = str(work / "icon.png")
     run(
@@ -57,9 +59,22 @@ def freeze(work: Path, cuda: bool) -> Path:
         cwd=work,
     )
     folder = work / "dist" / "dermotrace"
+    if found := gpl_libraries(folder):
+        sys.exit(f"These are under the GPL, and must not be shipped: {', '.join(found)}")
     for file in (work / NOTICES, ROOT / "LICENSE"):
         shutil.copy(file, folder)
     return folder
+
+
+def compile_opencv(python: Path) -> None:
+    """Replace OpenCV's macOS wheel, which holds a GPL build of FFmpeg, with one that has none."""
+    name = "opencv-python-headless"
+    fresh = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-binary", name]
+    subprocess.run(
+        [python, "-m", "pip", "install", *fresh, name],
+        env=os.environ | {"CMAKE_ARGS": OPENCV_WITHOUT_VIDEO, "MACOSX_DEPLOYMENT_TARGET": "14.0"},
+        check=True,
+    )
 
 
 def archive(folder: Path, name: str) -> None:
@@ -181,7 +196,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--cuda", action="store_true")
+    names = [build.name for build in torch_builds.BUILDS]
+    parser.add_argument("--cuda", nargs="?", const=names[0], choices=names)
     cuda = parser.parse_args().cuda
     work = ROOT / "build" / ("frozen-cuda" if cuda else "frozen")
     DIST.mkdir(exist_ok=True)
@@ -189,7 +205,8 @@ def main() -> None:
     sign_for_windows(*folder.glob("*.exe"))
     system = f"{platform.system()}-{platform.machine()}".lower()
     if cuda or sys.platform == "linux":
-        archive(folder, f"dermotrace-{VERSION}-{system}{'-cuda' * cuda}")
+        suffix = {None: "", names[0]: "-cuda"}.get(cuda, f"-{cuda}")
+        archive(folder, f"dermotrace-{VERSION}-{system}{suffix}")
     if not cuda:
         {"linux": debian, "win32": windows, "darwin": macos}[sys.platform](folder, work)
 

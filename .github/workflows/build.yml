@@ -19,14 +19,29 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, windows-latest, macos-14]
+        os: [ubuntu-24.04, windows-latest, macos-15]
+        python: ["3.11", "3.x"]  # with the newest, the launcher has to find another
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: ${{ matrix.python }}
       - run: python installers/launch.py test
+
+  dependencies:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: |
+          sudo apt-get update
+          cut -d' ' -f2 resources/qt-libraries.txt | xargs sudo apt-get install -y
+          pip install uv
+      - run: python installers/check_dependencies.py wheels
+      - run: python installers/check_dependencies.py lowest
 
   installers:
     needs: test
@@ -34,14 +49,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, windows-latest, macos-14]
+        os: [ubuntu-24.04, windows-latest, macos-15]
         build: [cpu, cuda]
         exclude:
-          - {os: macos-14, build: cuda}
+          - {os: macos-15, build: cuda}
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install what Linux needs
@@ -96,7 +111,7 @@ jobs:
         run: |
           hdiutil attach dist/*.dmg
           /Volumes/Dermotrace/Dermotrace.app/Contents/MacOS/dermotrace doctor
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: dermotrace-${{ runner.os }}-${{ matrix.build }}
           path: dist/

@@ -1,21 +1,11 @@
-import importlib.util
 import shutil
 import subprocess
 import sys
 import zipfile
 
-import pytest
+from gpl import gpl_libraries
 
 PARTS = ("core", "models", "app", "resources")
-
-
-@pytest.fixture
-def launcher(request):
-    spec = importlib.util.spec_from_file_location(
-        "launch", request.config.rootpath / "installers" / "launch.py"
-    )
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module
 
 
 def test_the_wheel_holds_every_file_of_the_source(request, tmp_path):
@@ -39,29 +29,15 @@ def test_the_wheel_holds_every_file_of_the_source(request, tmp_path):
     assert "dermotrace/resources/models/msfnet.safetensors" in expected
 
 
-@pytest.mark.parametrize(
-    ("platform", "nvidia", "build"),
-    [
-        ("linux", False, "/cpu"),
-        ("linux", True, None),
-        ("win32", True, "/cu"),
-        ("win32", False, None),
-        ("darwin", False, None),
-    ],
-)
-def test_the_launcher_asks_for_the_build_of_torch_that_suits_the_computer(
-    launcher, platform, nvidia, build
-):
-    sources = launcher.torch_sources(platform, nvidia)
-    assert build in " ".join(sources[0]) if build else sources == []
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs system libraries")
-def test_where_it_may_not_install_qts_libraries_the_launcher_prints_the_command(
-    launcher, tmp_path, monkeypatch, capsys
-):
-    (tmp_path / "libraries.txt").write_text("libc.so.6 libc6\nlibabsent.so.9 libabsent9\n")
-    monkeypatch.setattr(launcher, "QT_LIBRARIES", tmp_path / "libraries.txt")
-    monkeypatch.setenv("PATH", "")
-    launcher.provide_qt_libraries(needed=True)
-    assert capsys.readouterr().err.endswith("sudo apt-get install libabsent9\n")
+def test_gpl_libraries_are_found_by_name_and_ffmpeg_by_how_it_was_built(tmp_path):
+    (folder := tmp_path / "cv2" / ".dylibs").mkdir(parents=True)
+    for name, content in {
+        "libx264.164.dylib": b"",
+        "libx265-6f1b2c3d.so.215": b"",
+        "libavcodec.61.dylib": b"\0--enable-shared --enable-gpl\0",
+        "libavcodec-9aae324f.so.59": b"\0--enable-shared\0",
+        "libde265.0.dylib": b"",
+    }.items():
+        (folder / name).write_bytes(content)
+    found = ["libavcodec.61.dylib", "libx264.164.dylib", "libx265-6f1b2c3d.so.215"]
+    assert gpl_libraries(tmp_path) == found
