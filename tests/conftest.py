@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -119,3 +120,17 @@ def other_model(tmp_path_factory):
     model.card = replace(model.card, threshold=model.card.threshold + 4)
     (path := tmp_path_factory.mktemp("model") / "tight.safetensors").write_bytes(model.to_bytes())
     return path
+
+
+@pytest.fixture
+def read_only(monkeypatch):
+    """A set of folders in which no file can be made. Permissions would not stop root."""
+    folders, touch = set(), Path.touch
+
+    def refuse(path, *arguments, **options):
+        if path.parent in folders:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        touch(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "touch", refuse)
+    return folders

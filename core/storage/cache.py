@@ -1,4 +1,7 @@
-"""What can be worked out again. No failure here is ever fatal."""
+"""What can be worked out again. No failure here is ever fatal.
+
+Both classes ask where they lie each time, as the review folder may move, and never create it.
+"""
 
 import hashlib
 import io
@@ -21,11 +24,15 @@ CAP_BYTES = 500 * 2**20
 class Index:
     """Small facts that are slow to find, such as confidences and scores. Nothing is evicted."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, locate: Callable[[], Path]) -> None:
+        self._locate = locate
         self._facts: dict[str, dict[str, Any]] = {}
         self._new: list[tuple[str, str, str]] = []
         self._lock = threading.Lock()
+
+    @property
+    def path(self) -> Path:
+        return self._locate()
 
     def of_kind(self, kind: str) -> dict[str, Any]:
         if kind not in self._facts:
@@ -59,7 +66,6 @@ class Index:
 
     def _use(self, action: Callable[[sqlite3.Connection], Value]) -> Value | None:
         try:
-            self.path.parent.mkdir(exist_ok=True)
             with closing(sqlite3.connect(self.path, 1)) as db, db:
                 db.execute(_CREATE)
                 return action(db)
@@ -80,9 +86,13 @@ _READ = "SELECT key, value FROM facts WHERE kind = ?"
 class Cache:
     """Thumbnails and probability maps, as files. The oldest go when the cap is passed."""
 
-    def __init__(self, folder: Path, cap: int = CAP_BYTES) -> None:
-        self.folder, self.cap = folder, cap
+    def __init__(self, locate: Callable[[], Path], cap: int = CAP_BYTES) -> None:
+        self._locate, self.cap = locate, cap
         self._until_trim = 0
+
+    @property
+    def folder(self) -> Path:
+        return self._locate()
 
     def get(self, key: str) -> bytes | None:
         """zlib's checksum turns a half-written or damaged file into a miss."""
@@ -93,7 +103,6 @@ class Cache:
 
     def put(self, key: str, data: bytes) -> None:
         with suppress(OSError):
-            self.folder.parent.mkdir(exist_ok=True)
             self.folder.mkdir(exist_ok=True)
             self._until_trim -= self._path(key).write_bytes(zlib.compress(data, 1))
             if self._until_trim < 0:

@@ -1,40 +1,62 @@
 """All that one reader did about one picture."""
 
+from bisect import insort
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from operator import attrgetter
+from typing import Protocol, TypeVar
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage.records import (
     Confirmation,
     Lesson,
     Note,
+    Origin,
     Proposed,
+    Reconciled,
     Record,
     Revision,
+    Shown,
+    Side,
     Sighting,
     State,
+    Styled,
+    Turned,
 )
-
-if TYPE_CHECKING:
-    from dermotrace.core.storage.journal import Journal
+from dermotrace.core.storage.review_folders import ReviewFolder
 
 Kind = TypeVar("Kind", bound=Record)
 IMPORT = "Import"
 BULK = "Accept in bulk"
+BOOKKEEPING = frozenset({Sighting, Shown, Side})
+"""Kinds that are stored without the reader having done anything to the image."""
+_ORDER = attrgetter("order")
+
+
+class RecordSource(Protocol):
+    """What a `Work` knows of the journal that it is in."""
+
+    reader: str
+    review: ReviewFolder
+    is_own: bool
+
+    def add(self, record: Record, blobs: Iterable[bytes] = ()) -> None: ...
+
+    def blob(self, name: str) -> bytes: ...
+
+    def blobs(self, names: Iterable[str]) -> dict[str, bytes]: ...
 
 
 @dataclass(eq=False)
 class Work:
+    """One reader's records on one picture, by kind and in the order of the logical clock."""
+
     key: str
-    journal: "Journal"
+    journal: RecordSource
     records: dict[type, list[Record]] = field(default_factory=dict)
 
     def absorb(self, record: Record) -> None:
-        self.records.setdefault(type(record), []).append(record)
-
-    def move_to_end(self, record: Record) -> None:
-        others = [other for other in self.records[type(record)] if other.uid != record.uid]
-        self.records[type(record)] = [*others, record]
+        insort(self.records.setdefault(type(record), []), record, key=_ORDER)
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         """Oldest first."""
@@ -44,15 +66,46 @@ class Work:
         records = self.all(kind)
         return records[-1] if records else None
 
-    def draft(self, record: Revision | Proposed) -> Draft:
+    def in_order(self) -> list[Record]:
+        """The records of every kind, oldest first."""
+        return sorted((r for kind in list(self.records.values()) for r in kind), key=_ORDER)
+
+    def draft(self, record: Revision | Proposed | Styled | Lesson) -> Draft:
         return Draft.from_bytes(self.journal.blob(record.draft))
 
-    def copied_to(self, journal: "Journal") -> "Work":
-        """The same history in another journal, for when this one has become read-only."""
-        for record in (record for kind in self.records.values() for record in kind):
-            name = getattr(record, "draft", "") or getattr(record, "fingerprint", "")
-            journal.add(record, [self.journal.blob(name)] if name else [])
-        return journal.works[self.key]
+    @property
+    def is_begun(self) -> bool:
+        """Whether the reader has done more than look at the image."""
+        return not BOOKKEEPING.issuperset(self.records)
+
+    @property
+    def was_turned(self) -> bool:
+        """Whether all of it has been carried over to the rotated file."""
+        return Turned in self.records and isinstance(self.in_order()[-1], Turned)
+
+    @property
+    def heads(self) -> list[Revision]:
+        """The revisions that no later one has seen: just the latest, unless edits have crossed."""
+        seen = {uid for revision in self.all(Revision) for uid in revision.follows}
+        seen.update(uid for record in self.all(Reconciled) for uid in record.revisions)
+        return [revision for revision in self.all(Revision) if revision.uid not in seen]
+
+    @property
+    def rivals(self) -> list[Revision]:
+        """Edits that the latest has replaced without its writer having seen them."""
+        if len(history := self.all(Revision)) < 2:
+            return []
+        standing = history[-1].draft, history[-1].state
+        return [r for r in self.heads if r.state != State.NEW and (r.draft, r.state) != standing]
+
+    @property
+    def plain_proposal(self) -> Proposed | Styled | None:
+        """The stored proposal as the model drew it, before any style of the reader's."""
+        proposed = self.last(Proposed)
+        plain = [
+            styled for styled in self.all(Styled) if proposed and styled.proposed == proposed.uid
+        ]
+        return plain[-1] if plain else proposed
 
     @property
     def sighting(self) -> Sighting:
@@ -93,21 +146,42 @@ class Work:
     def ever_accepted(self) -> bool:
         return any(revision.state == State.ACCEPTED for revision in self.all(Revision))
 
+    def origin(self, revision: Revision) -> Origin:
+        """Where the outline of a revision came from."""
+        making = self._making_of(revision)
+        if self.is_unchanged(revision):
+            return Origin.MODEL
+        if making[0].tool == IMPORT and making[0].origin != Origin.MODEL:
+            return Origin.IMPORTED
+        aided = making[0].origin == Origin.MODEL or any(r.saw_proposal for r in making)
+        return Origin.CORRECTED if aided else Origin.UNAIDED
+
     def is_independent(self, revision: Revision) -> bool:
         """Whether it was made without sight of a proposal, a reference or a colleague's outline."""
-        history = self.all(Revision)
-        earlier = history[: 1 + [r.uid for r in history].index(revision.uid)]
-        start = max((n for n, r in enumerate(earlier) if r.tool == IMPORT), default=0)
-        # Merely accepting an outline again does not make it depend on what was on the screen.
-        made = next(n for n, r in enumerate(earlier) if n >= start and r.draft == revision.draft)
-        return not any(r.saw_proposal or r.saw_reference for r in earlier[start : made + 1])
+        return not any(
+            r.saw_proposal or r.saw_reference or r.origin in (Origin.MODEL, Origin.CORRECTED)
+            for r in self._making_of(revision)
+        )
 
     def is_unchanged(self, revision: Revision) -> bool:
+        """Whether it is just as a model drew it: the proposal, or a model's imported mask."""
         proposed = self.last(Proposed)
-        return proposed is not None and proposed.draft == revision.draft
+        return (proposed is not None and proposed.draft == revision.draft) or any(
+            r.origin == Origin.MODEL and r.draft == revision.draft for r in self.all(Revision)
+        )
 
     def is_confirmed(self, revision: Revision) -> bool:
         return any(record.draft == revision.draft for record in self.all(Confirmation))
 
     def has_taught(self, model: str) -> bool:
-        return any(lesson.model == model and not lesson.held_out for lesson in self.all(Lesson))
+        lessons = (lesson for lesson in self.all(Lesson) if lesson.model == model)
+        return any(not lesson.held_out or lesson.draft for lesson in lessons)
+
+    def _making_of(self, revision: Revision) -> list[Revision]:
+        """The revisions that led to its outline, from the last import on."""
+        history = self.all(Revision)
+        earlier = history[: 1 + [r.uid for r in history].index(revision.uid)]
+        start = max((n for n, r in enumerate(earlier) if r.tool == IMPORT), default=0)
+        # Merely accepting an outline again does not make it depend on what was on the screen.
+        made = next(n for n, r in enumerate(earlier) if n >= start and r.draft == revision.draft)
+        return earlier[start : made + 1]

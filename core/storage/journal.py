@@ -1,19 +1,23 @@
-"""A reader's records in memory, and their safe passage to disk."""
+"""One reader's records on one folder: the union of their stores, and what is still to be saved."""
 
-import hashlib
-import os
-import secrets
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dermotrace.core.errors import UserError, describe
-from dermotrace.core.home import home
-from dermotrace.core.images.listing import canonical
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Record, Rules
-from dermotrace.core.storage.store import Store, blob_name
+from dermotrace.core.storage.naming import LIVE_STORE, store_name
+from dermotrace.core.storage.records import Record, blob_names
+from dermotrace.core.storage.review_folders import ReviewFolder, own_place
+from dermotrace.core.storage.store import Damaged, Store, Unavailable, blob_name
+from dermotrace.core.storage.unsaved import Spool, keep
+from dermotrace.core.storage.unsaved import retry_unsaved as retry_unsaved
+
+RECENT_BYTES = 64 * 2**20
+"""Saved blobs stay in memory up to this, in case a sync service puts back an older store."""
+COPIED_AT_ONCE = 2000
 
 
 class NotSaved(UserError):
@@ -29,69 +33,110 @@ class NotSaved(UserError):
         self.kept = kept
 
 
-def reader_key(name: str) -> str:
-    """Case and spacing do not make another reader."""
-    return " ".join(canonical(name).casefold().split())
+@dataclass
+class _File:
+    """How far a store has been read, and the length and time at which it last looked damaged."""
 
-
-def store_name(reader: str) -> str:
-    return f"reader-{hashlib.sha256(os.fsencode(reader_key(reader))).hexdigest()[:16]}.sqlite"
+    store: Store
+    end: tuple[int, str] = (0, "")
+    uids: set[str] = field(default_factory=set)
+    damaged_at: tuple[int, int] | None = None
 
 
 class Journal:
-    """Paths in it are relative to `root`. `add` is instant, and any thread may `flush`."""
+    """Paths in its records are relative to `root`. `add` is instant, and any thread may `flush`.
 
-    def __init__(self, path: Path, root: Path, reader: str = "") -> None:
-        self.store, self.root, self.reader = Store(path), root, reader
+    `works` are by image key, and `study_wide` holds the records that concern no one image.
+    `clock` is the highest that any of its records has.
+    """
+
+    def __init__(self, review: ReviewFolder, tag: str, computer: str, reader: str = "") -> None:
+        self.review, self.tag, self.reader = review, tag, reader
+        self.is_own = bool(reader)
         self.works: dict[str, Work] = {}
-        self.rules: Rules | None = None
-        self._known: set[str] = set()
-        self._last_row = 0
+        self.study_wide = Work("", self)
+        self.clock = 0
+        self.problems: list[str] = []
+        self._name = store_name(tag, computer)
+        self._files: dict[Path, _File] = {}
+        self._records: dict[str, Record] = {}
         self._pending: list[Record] = []
         self._blobs: dict[str, bytes] = {}
-        self._spools: list[Path] = []
-        self._memory, self._disk = threading.RLock(), threading.Lock()
+        self._recent: dict[str, bytes] = {}
+        self._spooled: dict[Path, set[str]] = {}
+        self._may_have_strays = False
+        self._memory, self._disk = threading.RLock(), threading.RLock()
+
+    @property
+    def root(self) -> Path:
+        return self.review.root
+
+    @property
+    def store(self) -> Store:
+        """The one file that this computer appends to."""
+        return Store(self.review.path / self._name)
 
     @property
     def unsaved(self) -> bool:
         return bool(self._pending)
 
-    def refresh(self) -> bool:
-        """Take in what has been appended to the file since. Returns whether there was anything."""
-        if not self.store.path.exists():
-            return False
-        about, records, self._last_row = self.store.read(self._last_row)
-        self.reader = about.get("reader", self.reader)
-        with self._memory:
-            changed = set()
-            for record in (*records, *self._pending):
-                if self._absorb(record):
-                    changed.add(record.image)
-                elif record.image in changed and record.image:
-                    # Another window wrote earlier, so this one's record is still the later.
-                    self.works[record.image].move_to_end(record)
-            return bool(changed)
+    def all_works(self) -> list[Work]:
+        return list(self.works.values())
 
-    def adopt_unsaved(self) -> None:
+    def refresh(self, paths: Sequence[Path]) -> bool:
+        """Take in what is new in these stores. Returns whether there was anything."""
+        with self._disk:
+            known, problems = len(self._records), []
+            self._may_have_strays |= self._files.keys() != set(paths)
+            self._files = {path: self._files.get(path) or _File(Store(path)) for path in paths}
+            for file in self._files.values():
+                try:
+                    self._read(file)
+                except UserError as error:
+                    problems.append(self._tolerate(file, error))
+            self.problems = problems
+            if self._may_have_strays:
+                with suppress(UserError, OSError):
+                    self._copy_strays()
+            return len(self._records) > known
+
+    def adopt(self, spool: Spool) -> None:
         """Take on what an earlier failed save left in the user's own folder."""
-        for path in _spool_files(self.store.path):
-            with suppress(UserError):
-                spool = Store(path)
-                records, blobs = spool.read()[1], spool.blobs()
-                with self._memory:
-                    self._blobs |= blobs
-                    self._pending += [record for record in records if self._absorb(record)]
-                self._spools.append(path)
+        blobs = spool.blobs()
+        with self._memory:
+            self._blobs |= blobs
+            self._absorb(spool.records)
+            self._pending += spool.records
+            self._spooled[spool.store.path] = {record.uid for record in spool.records}
 
     def add(self, record: Record, blobs: Iterable[bytes] = ()) -> None:
         with self._memory:
             self._blobs |= {blob_name(data): data for data in blobs}
-            self._absorb(record)
+            self._absorb([record])
             self._pending.append(record)
 
     def blob(self, name: str) -> bytes:
-        pending = self._blobs.get(name)
-        return self.store.blob(name) if pending is None else pending
+        """A draft or a fingerprint, from whichever store holds it."""
+        if (data := self.blobs([name]).get(name)) is None:
+            raise Unavailable(
+                f"Part of {self.reader}'s work in {self.review.path} cannot be read just now. If "
+                "the folder is synced or on a share, wait until it has caught up."
+            )
+        return data
+
+    def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Those of the named blobs that can be found."""
+        wanted = set(names)
+        with self._memory:
+            found = {
+                n: held[n] for held in (self._recent, self._blobs) for n in wanted if n in held
+            }
+        for path in self._paths_to_search() if len(found) < len(wanted) else ():
+            with suppress(UserError):
+                found |= Store(path).blobs(wanted - found.keys())
+            if len(found) == len(wanted):
+                break
+        return found
 
     def flush(self) -> None:
         """Put everything added so far on disk, or raise `NotSaved`."""
@@ -103,69 +148,125 @@ class Journal:
             try:
                 self._write(records, blobs)
             except (UserError, OSError) as error:
-                raise NotSaved(describe(error), kept=self._spool(records, blobs)) from error
+                # A spool that is gone was saved by someone who found the study elsewhere.
+                spooled = self._spooled.items()
+                delivered = {uid for path, uids in spooled if not path.exists() for uid in uids}
+                if not delivered.issuperset(record.uid for record in records):
+                    kept = self._spool(records, blobs)
+                    raise NotSaved(describe(error), kept=kept) from error
             with self._memory:
                 del self._pending[: len(records)]
+                self._remember(blobs)
                 if not self._pending:
                     self._blobs = {}
-            while self._spools:
-                self._spools.pop().unlink(missing_ok=True)
+            self._drop_spools()
 
-    def _write(self, records: list[Record], blobs: dict[str, bytes]) -> None:
-        if self._last_row:
-            # A share that went away leaves an empty mount point, which must not get a new store.
-            self.store.path.stat()
-        self.store.path.parent.mkdir(exist_ok=True)
+    def back_up(self) -> None:
+        """Renew the backup, after taking back anything that only the old one still has."""
+        with self._disk:
+            if not (store := self.store).path.exists() or not self.review.is_present:
+                return
+            saved = {record.uid for record in store.read().records}
+            earlier = []
+            with suppress(Damaged):
+                earlier = Store(store.backup).read().records if store.backup.exists() else []
+            self._copy([record for record in earlier if record.uid not in saved])
+            store.back_up()
+
+    def _read(self, file: _File) -> None:
+        snapshot = file.store.read(file.end)
+        if snapshot.whole:
+            file.uids, self._may_have_strays = set(), True
+        file.end, file.damaged_at = snapshot.end, None
+        file.uids.update(record.uid for record in snapshot.records)
+        self._may_have_strays |= bool(snapshot.records) and not self._is_lasting(file.store.path)
+        self.reader = snapshot.about.get("reader", self.reader)
+        self._absorb(snapshot.records)
+
+    def _tolerate(self, file: _File, error: UserError) -> str:
+        """Words for a store that cannot be read. Raises if the reader cannot go on without it."""
+        path = file.store.path
+        if isinstance(error, Damaged) and file.uids:
+            # It was sound a moment ago, so a sync service may be halfway through writing it.
+            status = path.stat()
+            before, file.damaged_at = file.damaged_at, (status.st_size, status.st_mtime_ns)
+            if before != file.damaged_at:
+                error = Unavailable(f"{path} is being changed just now.")
+        can_be_mended = path.name in (self._name, store_name(self.tag, ""))
+        if self.is_own and (can_be_mended or not isinstance(error, Damaged)):
+            raise error
+        if not isinstance(error, Damaged):
+            return f"A colleague's work is not shown. {error}"
+        with suppress(UserError):
+            self._absorb(Store(file.store.backup).read().records)
+        return f"Some work is not shown: {path} is damaged, or has not been synced in full."
+
+    def _is_lasting(self, path: Path) -> bool:
+        """Whether a store is expected to stay. A copy may be deleted by the user at any time."""
+        if path.parent != self.review.path and path.parent == own_place(self.root):
+            return False
+        in_use = not self.is_own and path.name == store_name(self.tag, "")
+        return in_use or bool(LIVE_STORE.fullmatch(path.name))
+
+    def _copy_strays(self) -> None:
+        """Save in this computer's store the records that no lasting store has."""
+        if self.review.path == own_place(self.root):
+            return  # the folder is read-only, so nobody here can tidy a copy away
+        lasting = [file.uids for path, file in self._files.items() if self._is_lasting(path)]
+        copies = [file.uids for path, file in self._files.items() if not self._is_lasting(path)]
+        with self._memory:
+            # A colleague's store that has gone or shrunk is theirs to mend.
+            uids = set(self._records) if self.is_own else set[str]().union(*copies)
+            uids = uids.difference(*lasting, (record.uid for record in self._pending))
+        self._copy(sorted((self._records[uid] for uid in uids), key=lambda record: record.order))
+        self._may_have_strays = False
+
+    def _copy(self, records: Sequence[Record]) -> None:
+        for start in range(0, len(records), COPIED_AT_ONCE):
+            batch = records[start : start + COPIED_AT_ONCE]
+            blobs = self.blobs(blob_names(batch))
+            if whole := [record for record in batch if blob_names([record]) <= blobs.keys()]:
+                self._write(whole, blobs)
+
+    def _paths_to_search(self) -> Iterable[Path]:
+        read = list(dict.fromkeys([self.store.path, *list(self._files)]))
+        yield from read
+        for place in dict.fromkeys(path.parent for path in read):
+            with suppress(OSError):  # backups, and copies that are newer than the last refresh
+                yield from set(place.glob(f"*reader-{self.tag}*.sqlite")) - set(read)
+                yield from place.glob(f"*reader-{self.tag}*.sqlite.backup")
+
+    def _write(self, records: Sequence[Record], blobs: dict[str, bytes]) -> None:
+        self.review.check()
         self.store.append({"reader": self.reader}, records, blobs)
-        self._last_row = self._last_row or -1
 
     def _spool(self, records: list[Record], blobs: dict[str, bytes]) -> bool:
-        """Each attempt gets a file of its own, so that two windows never delete each other's."""
         try:
-            path = home() / "unsaved" / f"{_tag(self.store.path)}-{secrets.token_hex(4)}.sqlite"
-            path.parent.mkdir(exist_ok=True)
-            about = {"reader": self.reader, "target": str(self.store.path)}
-            Store(path).append(about, records, blobs)
+            path = keep(self.reader, self.review, records, blobs)
         except (UserError, OSError):
             return False
-        while self._spools:
-            self._spools.pop().unlink(missing_ok=True)
-        self._spools.append(path)
+        self._drop_spools()
+        self._spooled[path] = {record.uid for record in records}
         return True
 
-    def _absorb(self, record: Record) -> bool:
-        if record.uid in self._known:
-            return False
-        self._known.add(record.uid)
-        if isinstance(record, Rules):
-            self.rules = record
-        else:
-            if record.image not in self.works:
-                self.works[record.image] = Work(record.image, self)
-            self.works[record.image].absorb(record)
-        return True
+    def _drop_spools(self) -> None:
+        while self._spooled:
+            with suppress(OSError):
+                self._spooled.popitem()[0].unlink()
 
+    def _remember(self, blobs: dict[str, bytes]) -> None:
+        self._recent |= blobs
+        excess = sum(map(len, self._recent.values())) - RECENT_BYTES
+        while excess > 0:
+            excess -= len(self._recent.pop(next(iter(self._recent))))
 
-def retry_unsaved() -> list[Path]:
-    """Save what failed to save earlier, in any folder. Returns the stores still out of reach."""
-    waiting = []
-    for path in _spool_files():
-        with suppress(UserError):
-            spool = Store(path)
-            about, records, _ = spool.read()
-            if not about:
-                continue
-            waiting.append(target := Path(about["target"]))
-            Store(target).append({"reader": about["reader"]}, records, spool.blobs())
-            path.unlink(missing_ok=True)
-            waiting.pop()
-    return waiting
-
-
-def _spool_files(target: Path | None = None) -> list[Path]:
-    files = (home() / "unsaved").glob(f"{_tag(target) if target else ''}*.sqlite")
-    return sorted(files, key=lambda path: path.stat().st_mtime_ns)
-
-
-def _tag(store: Path) -> str:
-    return hashlib.sha256(os.fsencode(store)).hexdigest()[:16]
+    def _absorb(self, records: Iterable[Record]) -> None:
+        with self._memory:
+            for record in records:
+                if record.uid in self._records:
+                    continue
+                self._records[record.uid] = record
+                self.clock = max(self.clock, record.clock)
+                if record.image and record.image not in self.works:
+                    self.works[record.image] = Work(record.image, self)
+                self.works.get(record.image, self.study_wide).absorb(record)

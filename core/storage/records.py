@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -16,13 +17,33 @@ class State(StrEnum):
     EXCLUDED = "excluded"
 
 
+class Origin(StrEnum):
+    """Where an outline came from."""
+
+    UNAIDED = "unaided"
+    CORRECTED = "corrected"
+    MODEL = "model"
+    IMPORTED = "imported"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """`image` is the key that joins one reader's records about one picture."""
+    """One thing that a reader did. A new kind is a subclass in this module.
+
+    `image` is the key that joins one reader's records about one picture, or "" for a record about
+    the whole study. `at` is for display only: `order` says which of two records is the later.
+    Fields must survive JSON, with tuples for lists, and those in `BLOB_FIELDS` name a blob.
+    """
 
     uid: str = field(default_factory=lambda: secrets.token_hex(10))
     at: float = field(default_factory=time.time)
     image: str = ""
+    clock: int = 0
+
+    @property
+    def order(self) -> tuple[int, float, str]:
+        """Sorts records oldest first, the same way on every computer."""
+        return self.clock, self.at, self.uid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,11 +69,23 @@ class Proposed(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Styled(Record):
+    """The reader's style moved the proposal with the uid `proposed`. `draft` is the model's own."""
+
+    proposed: str
+    draft: str
+    threshold: float
+    margin: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Revision(Record):
     """The state and draft after one action. `draft` names a blob, or is "" with no outline yet.
 
     `gesture` says that the action changed the outline, and `seconds` how long the reader took.
     `based_on` is the colleague's revision that a second reader was correcting.
+    `origin` is given where an outline is brought in from elsewhere; `Work.origin` knows the rest.
+    `follows` are the newest revisions that its writer had seen, and is filled in by the study.
     """
 
     tool: str
@@ -64,6 +97,22 @@ class Revision(Record):
     gesture: bool = False
     seconds: float = 0.0
     based_on: str = ""
+    origin: str = ""
+    follows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reconciled(Record):
+    """The reader has been told of rival edits, and lets the later stand over these `revisions`."""
+
+    revisions: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turned(Record):
+    """The file was rotated, and this work goes on, turned with it, under the key `to`."""
+
+    to: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,10 +122,14 @@ class Note(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Scale(Record):
-    """`source` is "ruler", or "assumed" for a scale copied from another image."""
+    """`source` is "ruler", or "assumed" for a scale copied from another image.
+
+    `copied_from` is the key of the work on that image, whose scale this one follows.
+    """
 
     spacing: Spacing | None
     source: str
+    copied_from: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,10 +152,22 @@ class Shown(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson(Record):
-    """A fine-tune used the image, for training or `held_out`. `model` is "" if none was adopted."""
+    """A fine-tune used the image, for training or `held_out`. `model` is "" if none was adopted.
+
+    If the model went on to learn from a held-out image after its check, `draft` names a blob: the
+    outline that it drew before that, which later checks use.
+    """
 
     held_out: bool
     model: str
+    draft: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side(Record):
+    """The side of the hold-out that a dataset export gave the image, for all readers."""
+
+    held_out: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,3 +186,17 @@ class Rules(Record):
 
 
 KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
+BLOB_FIELDS = ("draft", "fingerprint")
+
+
+def blob_names(records: Iterable[Record]) -> set[str]:
+    """The blobs that the records need."""
+    return {name for r in records for key in BLOB_FIELDS if (name := getattr(r, key, ""))}
+
+
+def next_clock(seen: int, at: float) -> int:
+    """The clock of a record made at the time `at`, by a writer who had seen clocks up to `seen`.
+
+    It counts microseconds, so that time orders the records that did not see each other.
+    """
+    return max(seen + 1, round(at * 1e6))

@@ -1,22 +1,26 @@
-"""One reader's SQLite file. No connection outlives a call, so nobody is kept waiting."""
+"""One SQLite file of records. No connection outlives a call, so nobody is kept waiting."""
 
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
+from dermotrace.core.storage import format_1
 from dermotrace.core.storage.records import KINDS, Record
 
-FORMAT = 1
+FORMAT = 2
 WAIT_SECONDS = 5
 SCHEMA = (
     "CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE records (uid TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, fields TEXT NOT NULL)",
+    "CREATE TABLE records (uid TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, image TEXT NOT NULL,"
+    " fields TEXT NOT NULL)",
     "CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL)",
     f"PRAGMA user_version = {FORMAT}",
 )
@@ -27,6 +31,8 @@ class Unavailable(UserError):
 
 
 class Damaged(UserError):
+    """The file is not a store, or SQLite finds it corrupt."""
+
     def __init__(self, store: "Store") -> None:
         super().__init__(
             f"The saved work in {store.path} is damaged. Open the folder in the window to set "
@@ -35,67 +41,87 @@ class Damaged(UserError):
         self.store = store
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    """What one read found. If it is not `whole`, it has only the records since the last read.
+
+    `end` is the number and uid of the last row, from which the next read can go on.
+    """
+
+    about: dict[str, Any] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+    end: tuple[int, str] = (0, "")
+    whole: bool = True
+
+
 def blob_name(data: bytes) -> str:
+    """The hash under which a draft or a fingerprint is stored."""
     return hashlib.sha256(data).hexdigest()[:24]
 
 
 class Store:
+    """A file of records and the blobs that they name. It is only ever appended to."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.backup = Path(f"{path}.backup")
 
-    def read(self, after: int = 0) -> tuple[dict[str, str], list[Record], int]:
-        """One snapshot: the file's own facts, its records past row `after`, and its last row."""
+    def read(self, after: tuple[int, str] = (0, "")) -> Snapshot:
+        """The records past an earlier snapshot's `end`, or all if the file was swapped since."""
         with self._open("BEGIN") as db:
-            if not self._is_set_up(db):
-                return {}, [], 0
-            about = dict(db.execute("SELECT name, value FROM about"))
-            query = "SELECT rowid, kind, fields FROM records WHERE rowid > ? ORDER BY rowid"
-            rows = db.execute(query, (after,)).fetchall()
+            if not (version := self._version(db)):
+                return Snapshot()
+            about = db.execute("SELECT name, value FROM about").fetchall()
+            query = "SELECT rowid, uid FROM records WHERE rowid = ?"
+            goes_on = version == FORMAT and db.execute(query, after[:1]).fetchone() == after
+            start = after if goes_on else (0, "")
+            query = "SELECT rowid, uid, kind, fields FROM records WHERE rowid > ? ORDER BY rowid"
+            rows = db.execute(query, start[:1]).fetchall()
         try:
-            records = [_record(kind, fields) for _, kind, fields in rows]
-            return (
-                {k: json.loads(v) for k, v in about.items()},
-                records,
-                rows[-1][0] if rows else after,
-            )
-        except (ValueError, TypeError, KeyError) as error:
+            decoded = json.loads(f"[{','.join(row[3] for row in rows)}]")
+            entries = list(zip((row[2] for row in rows), decoded, strict=True))
+            if version == 1:
+                format_1.upgrade(entries)
+            records = [self._record(kind, fields) for kind, fields in entries]
+            facts = {name: json.loads(value) for name, value in about}
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise Damaged(self) from error
+        return Snapshot(facts, records, rows[-1][:2] if rows else start, whole=not goes_on)
 
-    def blob(self, name: str) -> bytes:
+    def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Those of the named blobs that this file holds intact."""
+        query = "SELECT name, data FROM blobs WHERE name = ?"
         with self._open("BEGIN") as db:
-            row = db.execute("SELECT data FROM blobs WHERE name = ?", (name,)).fetchone()
-        if not row or blob_name(row[0]) != name:
-            raise Damaged(self)
-        return bytes(row[0])
-
-    def blobs(self) -> dict[str, bytes]:
-        with self._open("BEGIN") as db:
-            return dict(db.execute("SELECT name, data FROM blobs")) if self._is_set_up(db) else {}
+            rows = [db.execute(query, (n,)).fetchone() for n in names] if self._version(db) else []
+        return {name: data for name, data in filter(None, rows) if blob_name(data) == name}
 
     def append(
-        self, about: Mapping[str, str], records: Sequence[Record], blobs: Mapping[str, bytes]
+        self, about: Mapping[str, Any], records: Sequence[Record], blobs: Mapping[str, bytes]
     ) -> None:
         """All or nothing, and on disk when it returns. Appending something twice does no harm."""
-        rows = [(r.uid, type(r).__name__.lower(), json.dumps(vars(r))) for r in records]
+        rows = [(r.uid, type(r).__name__.lower(), r.image, json.dumps(vars(r))) for r in records]
+        is_new = not self.path.exists()
         with self._open("BEGIN IMMEDIATE", create=True) as db:
-            for statement in () if self._is_set_up(db) else SCHEMA:
+            for statement in () if self._version(db, may_be_empty=is_new) else SCHEMA:
                 db.execute(statement)
             facts = [(name, json.dumps(value)) for name, value in about.items()]
             db.executemany("INSERT OR IGNORE INTO about VALUES (?, ?)", facts)
             db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", blobs.items())
-            db.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", rows)
+            db.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", rows)
             db.execute("COMMIT")
 
     def back_up(self) -> None:
         """Replace the backup, but only with a copy that passes SQLite's check."""
-        with replacing(self.backup) as partial, closing(sqlite3.connect(partial)) as copy:
-            with self._open("BEGIN") as db:
-                self._is_set_up(db)
-                db.backup(copy)
-            with self._translated():
-                if copy.execute("PRAGMA integrity_check").fetchone() != ("ok",):
-                    raise Damaged(self)
+        with (
+            self._open("BEGIN") as db,
+            replacing(self.backup) as partial,
+            closing(sqlite3.connect(partial)) as copy,
+        ):
+            self._version(db)
+            db.backup(copy)
+            db.execute("COMMIT")
+            if copy.execute("PRAGMA integrity_check").fetchone() != ("ok",):
+                raise Damaged(self)
 
     def set_aside(self, *, restore: bool) -> Path:
         """Rename a damaged file, which is never deleted, and start from its backup or afresh."""
@@ -110,30 +136,36 @@ class Store:
             self.backup.rename(f"{aside}.backup")
         return aside
 
-    def _is_set_up(self, db: sqlite3.Connection) -> bool:
+    def _version(self, db: sqlite3.Connection, *, may_be_empty: bool = False) -> int:
+        """The file's format, or 0 if nothing has been written to it."""
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
-            raise UserError(
-                f"The work in {self.path} was saved by a newer Dermotrace. Update this one to "
-                "open it."
-            )
-        if not version and self.backup.exists():  # it held work once, so it has been emptied
+            raise self._too_new()
+        if not (version or may_be_empty) and self.backup.exists():  # it has been emptied
             raise Damaged(self)
-        return bool(version)
+        return int(version)
+
+    def _record(self, kind: str, fields: dict[str, Any]) -> Record:
+        if kind not in KINDS:
+            raise self._too_new()
+        for name, value in fields.items():
+            if isinstance(value, list):
+                fields[name] = _as_tuple(value)
+        return KINDS[kind](**fields)
+
+    def _too_new(self) -> UserError:
+        return UserError(
+            f"The work in {self.path} was saved by a newer Dermotrace. Update this one to open it."
+        )
 
     @contextmanager
     def _open(self, begin: str, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._translated():
+        try:
             if not create:
                 self.path.stat()  # connecting would create it
             with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as db:
                 db.execute(begin)
                 yield db
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
@@ -145,9 +177,5 @@ class Store:
             ) from error
 
 
-def _record(kind: str, text: str) -> Record:
-    fields = json.loads(text)
-    for name in ("size", "spacing"):
-        if fields.get(name):
-            fields[name] = tuple(fields[name])
-    return KINDS[kind](**fields)
+def _as_tuple(values: list[Any]) -> tuple[Any, ...]:
+    return tuple(_as_tuple(value) if isinstance(value, list) else value for value in values)

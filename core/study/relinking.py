@@ -2,79 +2,168 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dermotrace.core.images.fingerprint import PictureIndex
 from dermotrace.core.images.listing import canonical
-from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.journal import Journal, reader_key
+from dermotrace.core.picture import Size
+from dermotrace.core.storage.history import RecordSource, Work
+from dermotrace.core.storage.journal import Journal
+from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import Revision, Sighting
 from dermotrace.core.study.identity import Identity, Stamp, stamp_of
+
+
+class MissingWork:
+    """Work that has no image, indexed so that a picture finds its own without trying them all."""
+
+    def __init__(self) -> None:
+        self._works: dict[Work, None] = {}
+        self._by_digest: dict[str, list[Work]] = defaultdict(list)
+        self._by_pixels = PictureIndex[Work]()
+        self._unindexed: dict[Size, list[Work]] = defaultdict(list)
+
+    def __iter__(self) -> Iterator[Work]:
+        return iter(list(self._works))
+
+    def __contains__(self, work: Work) -> bool:
+        return work in self._works
+
+    def add(self, work: Work) -> None:
+        self._works[work] = None
+        self._by_digest[work.sighting.digest].append(work)
+        self._unindexed[work.sighting.size].append(work)
+
+    def remove(self, work: Work) -> None:
+        self._works.pop(work, None)
+
+    def on(self, identity: Identity) -> list[Work]:
+        """The work on this picture, best first: the same bytes, the same name, the newest."""
+        size = identity.header.size
+        found = [*self._by_digest.get(identity.digest, ())]
+        if identity.fingerprint and self._works:
+            self._index(size)
+            found += self._by_pixels.find(identity.fingerprint)
+
+        def rank(work: Work) -> tuple[bool, bool, int]:
+            seen = work.sighting
+            named = canonical(identity.name).endswith(seen.path.rpartition("/")[2])
+            return seen.digest == identity.digest, named, _last_touched(work)
+
+        fitting = [
+            work
+            for work in dict.fromkeys(found)
+            if work in self._works
+            and (work.sighting.size == size or work.sighting.digest == identity.digest)
+        ]
+        return sorted(fitting, key=rank, reverse=True)
+
+    def _index(self, size: Size) -> None:
+        """Fingerprints are read only once a picture of their size is asked about."""
+        by_journal = defaultdict(list)
+        for work in self._unindexed.pop(size, ()):
+            by_journal[work.journal].append(work)
+        for journal, works in by_journal.items():
+            prints = journal.blobs(work.sighting.fingerprint for work in works)
+            for work in works:
+                if colours := prints.get(work.sighting.fingerprint):
+                    self._by_pixels.add(colours, work)
 
 
 @dataclass
 class Placement:
     """`works` is by reader key, then by image name. `unsure` images await a look at their pixels.
 
-    `verified` remembers such looks, by work, so that they need not be repeated.
+    `verified` and `refuted` remember what such looks found, by work, so that they need not be
+    repeated. `names` gives the image that a work's key was last placed on.
     """
 
     verified: dict[Work, tuple[str, Stamp]] = field(default_factory=dict)
+    refuted: dict[Work, tuple[str, Stamp]] = field(default_factory=dict)
     works: dict[str, dict[str, Work]] = field(default_factory=lambda: defaultdict(dict))
+    names: dict[str, str] = field(default_factory=dict)
     unsure: set[str] = field(default_factory=set)
-    missing: list[Work] = field(default_factory=list)
+    missing: MissingWork = field(default_factory=MissingWork)
 
-    def place(self, folder: Path, names: Sequence[str], journals: Iterable[Journal]) -> None:
-        """Go by path, size and time alone, which needs no file to be opened."""
-        by_path: dict[str, str] = {}
+    def place(
+        self,
+        folder: Path,
+        names: Sequence[str],
+        journals: Iterable[Journal],
+        stamps: Mapping[str, Stamp | None],
+    ) -> None:
+        """Go by path, size and time alone. `stamps` are those that are known already."""
+        stamps, by_path = dict(stamps), dict[str, str]()
         for journal in journals:
-            works = [work for work in list(journal.works.values()) if work.all(Sighting)]
+            works = [work for work in journal.all_works() if work.all(Sighting)]
             if works and not by_path:
                 by_path = {canonical(name): name for name in names}
             own, prefix = self.works[reader_key(journal.reader)], _prefix(folder, journal.root)
             for work in works:
                 seen = work.sighting
                 moved_to, known = self.verified.get(work, ("", None))
-                path = moved_to or _under(prefix, seen.path)
-                if path is None:
+                path = _under(prefix, seen.path)
+                if path is None and not moved_to:
                     continue  # a parent folder's work on images elsewhere
-                name = by_path.get(canonical(path), "")
-                stamp = stamp_of(f"{folder}/{name}") if name else None
-                if stamp and stamp not in (known, (seen.length, seen.modified)):
+                name = by_path.get(canonical(moved_to)) or by_path.get(canonical(path or ""), "")
+                if name and name not in stamps:
+                    stamps[name] = stamp_of(f"{folder}/{name}")
+                stamp = stamps.get(name)
+                as_seen = stamp and not known and stamp[:2] == (seen.length, seen.modified)
+                if self.refuted.get(work) == (name, stamp):
+                    stamp = None
+                elif stamp and not as_seen and (name, stamp) != (moved_to, known):
                     self.unsure.add(name)
                     stamp = stamp if stamp[0] == seen.length else None  # a copy keeps its length
                 if not stamp:
-                    self.missing.append(work)
-                    continue
-                rivals = sorted([work, own.get(name, work)], key=_last_touched)
-                own[name] = rivals[-1]
-                if rivals[0].key != rivals[-1].key:
-                    self.missing.append(rivals[0])
+                    self.missing.add(work)
+                elif rival := own.get(name):
+                    loser, winner = sorted([work, rival], key=_last_touched)
+                    self.put(winner, name)
+                    if loser.key != winner.key:
+                        self.missing.add(loser)
+                        self.unsure.add(name)
+                else:
+                    own[name], self.names[work.key] = work, name
 
-    def settle(self, identity: Identity) -> bool:
-        """Let a file's pixels decide whose work it is. Returns whether anything moved."""
+    def put(self, work: Work, name: str) -> None:
+        self.works[reader_key(work.journal.reader)][name] = work
+        self.names[work.key] = name
+
+    def detach(self, identity: Identity) -> bool:
+        """Take away the work that is not on this picture. Returns whether there was any."""
         name, moved = identity.name, False
-        self.unsure.discard(name)
         for own in self.works.values():
-            if name in own and not identity.shows(own[name]):
-                self.verified.pop(own[name], None)
-                self.missing.append(own.pop(name))
-                moved = True
-            elif name in own:
-                self.verified[own[name]] = name, identity.stamp
-        for work in sorted(self.missing, key=lambda w: w.sighting.digest != identity.digest):
-            own = self.works[reader_key(work.journal.reader)]
-            if name not in own and identity.shows(work):
-                self.missing.remove(work)
-                own[name], moved = work, True
+            if (work := own.get(name)) and identity.shows(work):
                 self.verified[work] = name, identity.stamp
+            elif work:
+                self.refuted[work] = name, identity.stamp
+                self.missing.add(own.pop(name))
+                moved = True
+        self.unsure.discard(name)
+        return moved
+
+    def attach(self, identity: Identity) -> bool:
+        """Give a picture the missing work that was done on it. Returns whether there was any."""
+        name, moved = identity.name, False
+        for work in self.missing.on(identity):
+            if name not in self.works[reader_key(work.journal.reader)]:
+                self.missing.remove(work)
+                self.put(work, name)
+                self.verified[work], moved = (name, identity.stamp), True
         return moved
 
 
-def path_in(journal: Journal, folder: Path, name: str) -> str:
+def path_in(journal: RecordSource, folder: Path, name: str) -> str:
     """How a journal spells an image's path."""
-    return canonical(Path(os.path.relpath(folder / name, journal.root)).as_posix())
+    return canonical(Path(os.path.relpath(folder / name, journal.review.root)).as_posix())
+
+
+def last_name(work: Work, folder: Path) -> str:
+    """What the work's image was last called in `folder`, with accents spelled canonically."""
+    return _under(_prefix(folder, work.journal.review.root), work.sighting.path) or ""
 
 
 def _prefix(folder: Path, root: Path) -> tuple[str, str]:
@@ -83,7 +172,7 @@ def _prefix(folder: Path, root: Path) -> tuple[str, str]:
         return "", ""
     if folder.is_relative_to(root):
         return canonical(f"{folder.relative_to(root).as_posix()}/"), ""
-    return "", f"{root.relative_to(folder).as_posix()}/"
+    return "", f"{Path(os.path.relpath(root, folder)).as_posix()}/"
 
 
 def _under(prefix: tuple[str, str], path: str) -> str | None:
@@ -95,5 +184,5 @@ def _under(prefix: tuple[str, str], path: str) -> str | None:
     return None if joined.startswith("../") else joined
 
 
-def _last_touched(work: Work) -> float:
-    return (work.last(Revision) or work.sighting).at
+def _last_touched(work: Work) -> int:
+    return max(work.sighting.clock, (work.last(Revision) or work.sighting).clock)

@@ -16,6 +16,10 @@ def copy_scale(
     if not (spacing := study.scale(source)[0]):
         raise UserError(f"{source} has no scale to copy. Set it from the ruler first.")
     model, problems = study.header(source), list[str]()
+    # A copy of a copy follows the image that was measured, so that no two follow each other.
+    given = study.newest(Scale, source)
+    measured = study.name_of(given.copied_from) if given and given.spacing else None
+    key = study.begin(study.identify(measured or source)).key
 
     def copy(name: str) -> None:
         header = study.header(name)
@@ -24,6 +28,6 @@ def copy_scale(
         if sorted(header.size) != sorted(model.size) or header.camera != model.camera:
             raise UserError(f"{name} has another size, camera or zoom.")
         turned = spacing if header.size == model.size else spacing[::-1]
-        study.record(study.identify(name), Scale(spacing=turned, source="assumed"))
+        study.record(study.identify(name), Scale(spacing=turned, source="assumed", copied_from=key))
 
     return len(list(each(targets, copy, problems, progress))), problems

@@ -1,11 +1,16 @@
 """Which outlines an export or a fine-tune takes."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+from dermotrace.core.batch import each
+from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.consensus import majority
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.storage.records import Origin, Revision, State
+from dermotrace.core.study.identity import Stamp, stamp_of
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
 
@@ -16,6 +21,7 @@ class Chosen:
 
     name: str
     sources: tuple[tuple[Work, Revision], ...]
+    stamp: Stamp | None = None
 
     @property
     def work(self) -> Work:
@@ -25,6 +31,11 @@ class Chosen:
     def revision(self) -> Revision:
         return self.sources[0][1]
 
+    @property
+    def by_model(self) -> bool:
+        """Whether it is a model's imported mask, which no reader has accepted or corrected."""
+        return all(revision.origin == Origin.MODEL for _, revision in self.sources)
+
     def outline(self) -> Outline:
         outlines = [work.draft(revision).outline for work, revision in self.sources]
         return outlines[0] if len(outlines) == 1 else majority(outlines)
@@ -33,15 +44,61 @@ class Chosen:
 def select(
     study: Study, take: Take = Take.ACCEPTED, reader: str | None = None, *, edited: bool = False
 ) -> list[Chosen]:
-    """With `edited`, also the outlines that were corrected but not accepted."""
+    """With `edited`, also the outlines that were corrected but not accepted.
+
+    A majority leaves out an image unless more readers outlined it than excluded it.
+    """
     states = (State.ACCEPTED, State.EDITED) if edited else (State.ACCEPTED,)
     chosen = []
     for name in study.names:
         works = study.works_on(name) if take == Take.MAJORITY else [study.work(name, reader)]
         sources = tuple((w, w.latest) for w in works if w and w.latest and w.state in states)
-        if sources and (take != Take.APPROVED or is_approved(study, name, sources[0][1])):
+        if len(sources) <= sum(work.state == State.EXCLUDED for work in works if work):
+            continue
+        if take != Take.APPROVED or is_approved(study, name, sources[0][1]):
             chosen.append(Chosen(name, sources))
     return chosen
+
+
+def verified(
+    study: Study, chosen: Sequence[Chosen], problems: list[str], progress: Progress = quietly
+) -> list[Chosen]:
+    """Those whose picture is there, checked against the files' bytes, and with their `stamp`.
+
+    An outline whose picture is now under another name takes that name. The others are named in
+    `problems`.
+    """
+
+    def look_at(names: Iterable[str]) -> dict[str, Stamp]:
+        looks = each(list(names), study.look, problems, progress)
+        return {name: identity.stamp for name, identity in looks}
+
+    def place(item: Chosen) -> str | None:
+        for name in (item.name, study.name_of(item.work.key) or ""):
+            if all(work in study.works_on(name) for work, _ in item.sources):
+                return name
+        return None
+
+    stamps = look_at(item.name for item in chosen)
+    if any(place(item) != item.name for item in chosen):
+        study.refresh()
+        study.settle(progress)
+        stamps |= look_at(
+            {name for item in chosen if (name := place(item))} - {item.name for item in chosen}
+        )
+    sound = []
+    for item in chosen:
+        if (name := place(item)) in stamps:
+            sound.append(replace(item, name=name, stamp=stamps[name]))
+        elif item.name in stamps:
+            problems.append(f"{item.name} is no longer the picture that was outlined.")
+    return sound
+
+
+def check_untouched(study: Study, item: Chosen) -> None:
+    """Raise if the file has changed since `verified` looked at it. Call it after reading it."""
+    if stamp_of(study.folder / item.name) != item.stamp:
+        raise UserError(f"{item.name} was changed while it was being read.")
 
 
 def is_approved(study: Study, name: str, revision: Revision) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,34 +17,47 @@ from dermotrace.core.picture import Header, Spacing
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.settings import default_reader
 from dermotrace.core.storage import review_folders
+from dermotrace.core.storage.archive import Archive
 from dermotrace.core.storage.cache import Cache, Index
-from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.journal import Journal, reader_key, store_name
-from dermotrace.core.storage.records import Record, Revision, Rules, Scale, Sighting, State, Verdict
+from dermotrace.core.storage.history import Kind, Work
+from dermotrace.core.storage.journal import Journal
+from dermotrace.core.storage.naming import reader_key
+from dermotrace.core.storage.records import (
+    Record,
+    Revision,
+    Rules,
+    Scale,
+    State,
+    Verdict,
+    blob_names,
+)
 from dermotrace.core.storage.store import blob_name
-from dermotrace.core.study.identity import Identity, stamp_of
+from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of
 from dermotrace.core.study.relinking import Placement, path_in
 
 NO_RULES = Rules()
 
 
 class Study:
-    """Seen by one reader, the only one whose file it writes. Any thread may use it."""
+    """A folder of images, opened for one reader. Any thread may use it.
+
+    It shows every reader's work, and adds only to this reader's. `folder` follows a rename.
+    """
 
     def __init__(self, folder: Path, reader: str | None = None) -> None:
-        self.folder = folder.resolve()
         self.reader = " ".join((default_reader() if reader is None else reader).split())
         if not self.reader:
             raise UserError("A reader needs a name.")
         self.listing = Listing()
         self.problems: list[str] = []
-        self._journals: dict[Path, Journal] = {}
+        self._archive = archive = Archive(folder.resolve(), self.reader)
         self._placement = Placement()
+        self._looks: dict[str, Identity] = {}
         self._lock = threading.RLock()
         self._own = reader_key(self.reader)
+        self.index = Index(lambda: self.review_folder / f"index-{archive.computer}.sqlite")
+        self.cache = Cache(lambda: self.review_folder / "cache")
         self.refresh()
-        self.index = Index(self.review_folder / "index.sqlite")
-        self.cache = Cache(self.review_folder / "cache")
 
     @classmethod
     def settled(cls, folder: Path, reader: str | None = None) -> "Study":
@@ -53,13 +67,28 @@ class Study:
         return study
 
     @property
+    def folder(self) -> Path:
+        return self._archive.review.root
+
+    @property
+    def review_folder(self) -> Path:
+        """Where new work is written."""
+        return self._archive.review.path
+
+    @property
+    def review_folders(self) -> list[Path]:
+        """Every folder that holds work on these images."""
+        return self._archive.places
+
+    @property
     def names(self) -> list[str]:
         return self.listing.images
 
     @property
     def readers(self) -> list[str]:
         """Everyone with work here, and this reader."""
-        known = {reader_key(j.reader): j.reader for j in self._all_journals() if j.works}
+        journals = [j for j in self._archive.journals if any(w.is_begun for w in j.all_works())]
+        known = {reader_key(journal.reader): journal.reader for journal in journals}
         return sorted((known | {self._own: self.reader}).values(), key=str.casefold)
 
     @property
@@ -68,22 +97,31 @@ class Study:
 
     @property
     def missing(self) -> list[Work]:
-        """Work whose image is no longer in the folder."""
-        return [work for work in self._placement.missing if work.latest]
+        """Work whose picture is no longer in the folder, unless it was turned with its file."""
+        return [work for work in self.unplaced if work.latest and not work.was_turned]
+
+    @property
+    def unplaced(self) -> list[Work]:
+        """All work that has no image, whether or not it holds an outline."""
+        return list(self._placement.missing)
+
+    @property
+    def conflicts(self) -> list[str]:
+        """The images whose outline this reader edited twice, without seeing the other edit."""
+        return [name for name, work in dict(self.works()).items() if work.rivals]
 
     @property
     def is_settled(self) -> bool:
         """Whether `settle` has nothing to look for."""
-        return not (self._placement.unsure or self._placement.missing)
+        return not (self._placement.unsure or self._sought())
 
     @property
     def rules(self) -> Rules:
-        given = [journal.rules for journal in self._all_journals() if journal.rules]
-        return max(given, key=lambda rules: rules.at, default=NO_RULES)
+        return self.newest(Rules) or NO_RULES
 
     @property
     def unsaved(self) -> bool:
-        return any(journal.unsaved for journal in self._all_journals())
+        return any(journal.unsaved for journal in self._archive.journals)
 
     def work(self, name: str, reader: str | None = None) -> Work | None:
         return self.works(reader).get(name)
@@ -93,7 +131,27 @@ class Study:
         return self._placement.works.get(reader_key(reader) if reader else self._own, {})
 
     def works_on(self, name: str) -> list[Work]:
-        return [own[name] for own in list(self._placement.works.values()) if name in own]
+        """Every reader's work on an image."""
+        return [work for own in list(self._placement.works.values()) if (work := own.get(name))]
+
+    def name_of(self, key: str) -> str | None:
+        """What the image of the work with this key is called now. None if it is missing."""
+        name = self._placement.names.get(key, "")
+        return name if any(work.key == key for work in self.works_on(name)) else None
+
+    def history(self, kind: type[Kind], name: str = "") -> list[tuple[str, Kind]]:
+        """Every reader's records of one kind, with their names, oldest first by the logical clock.
+
+        They are those on one image or, without a `name`, those on the study as a whole.
+        """
+        works = self.works_on(name) if name else [j.study_wide for j in self._archive.journals]
+        signed = [(work.journal.reader, record) for work in works for record in work.all(kind)]
+        return sorted(signed, key=lambda pair: pair[1].order)
+
+    def newest(self, kind: type[Kind], name: str = "") -> Kind | None:
+        """The last record in `history`."""
+        history = self.history(kind, name)
+        return history[-1][1] if history else None
 
     def state(self, name: str) -> State:
         return work.state if (work := self.work(name)) else State.NEW
@@ -101,25 +159,22 @@ class Study:
     def verdicts(self, name: str, revision: Revision | None) -> dict[str, Verdict]:
         """Each second reader's last word on a revision. A later edit is another revision."""
         last = {
-            work.journal.reader: verdict
-            for work in self.works_on(name)
-            for verdict in work.all(Verdict)
+            reader: verdict
+            for reader, verdict in self.history(Verdict, name)
             if revision and verdict.revision == revision.uid
         }
         return {reader: verdict for reader, verdict in last.items() if not verdict.withdrawn}
 
     def scale(self, name: str, header: Header | None = None) -> tuple[Spacing | None, str]:
-        """Millimetres per pixel, if known, and its source: "ruler", "assumed" or "DICOM"."""
-        works = self.works_on(name)
-        given = [scale for work in works if (scale := work.last(Scale))]
-        if given and (newest := max(given, key=lambda scale: scale.at)).spacing:
-            return newest.spacing, newest.source
-        spacing = (header or (works[0].sighting if works else self.header(name))).spacing
-        return spacing, "DICOM" if spacing else ""
+        """Millimetres per pixel, if known, and its source: "ruler", "assumed" or "DICOM".
+
+        A DICOM file's is read from the file as it is now, and a copied one from its source.
+        """
+        return self._scale(name, header, set())
 
     def file_key(self, name: str) -> str:
         """Names the file as it is now, for the index and the cache."""
-        return ascii((canonical(name), stamp_of(f"{self.folder}/{name}")))
+        return _file_key(name, stamp_of(f"{self.folder}/{name}"))
 
     def header(self, name: str) -> Header:
         """With the patient's ID reduced to a code, as it goes into the index."""
@@ -133,149 +188,211 @@ class Study:
         return Header(tuple(size), spacing and tuple(spacing), *rest)
 
     def identify(self, name: str) -> Identity:
-        def find() -> list[str]:
-            identity = Identity.of(self.folder, name, read_preview(self.folder / name))
-            return [identity.digest, identity.fingerprint.hex()]
-
-        digest, colours = self.index.remember("identity", self.file_key(name), find)
-        stamp = stamp_of(self.folder / name) or (0, 0)
+        """The file as it is now. It is read only if its stamp is new."""
+        stamp = stamp_of(self.folder / name) or NO_STAMP
+        digest, colours = self.index.remember(
+            "identity", _file_key(name, stamp), lambda: self._read_identity(name, stamp)
+        )
         return Identity(name, stamp, digest, self.header(name), bytes.fromhex(colours))
+
+    def look(self, name: str) -> Identity:
+        """Read the file's bytes, whatever its stamp says, and `recognise` it."""
+        path = self.folder / name
+        stamp, digest = stamp_of(path) or NO_STAMP, digest_of(path)
+        key = _file_key(name, stamp)
+        if self.index.of_kind("identity").get(key, [""])[0] != digest:
+            self.index.of_kind("header").pop(key, None)
+            same = [work for work in self.works_on(name) if work.sighting.digest == digest]
+            colours = same[0].journal.blob(same[0].sighting.fingerprint) if same else b""
+            facts = [digest, colours.hex()] if colours else self._read_identity(name, stamp)
+            self.index.put("identity", key, facts)
+        self.recognise(identity := self.identify(name))
+        return identity
 
     def recognise(self, identity: Identity) -> bool:
         """Make sure that the work under a name is on this picture. Returns whether any moved."""
         with self._lock:
-            return self._placement.settle(identity)
+            if self._is_outdated(identity):
+                return False
+            detached = self._placement.detach(identity)
+            self._looks[identity.name] = identity
+            return self._placement.attach(identity) or detached
 
     def settle(self, progress: Progress = quietly) -> None:
         """Look at the pixels of changed files, and search the others for missing work."""
-        doubtful = sorted(self._placement.unsure)
+        stamps = {name: stamp_of(f"{self.folder}/{name}") or NO_STAMP for name in self.names}
+        # Files of one length and time could have been swapped without any sign.
+        alike = Counter(stamp[:2] for stamp in stamps.values())
+        twins = {n for n, stamp in stamps.items() if alike[stamp[:2]] > 1 and self.works_on(n)}
+        doubtful = sorted(self._placement.unsure | twins)
         for done, name in enumerate(doubtful):
             progress(done, len(doubtful))
             with suppress(UserError):
                 self.recognise(self.identify(name))
-        lengths = {work.sighting.length for work in self._placement.missing}
-        names = self.names if lengths else []
-        likely_first = sorted(
-            names, key=lambda n: (stamp_of(self.folder / n) or (0,))[0] not in lengths
-        )
+        sought = self._sought()
+        lengths = {work.sighting.length for work in sought}
+        sizes = {work.sighting.size for work in sought}
+        likely_first = sorted(stamps, key=lambda name: stamps[name][0] not in lengths)
+        readers = {work.journal.reader for work in sought}
         for done, name in enumerate(likely_first):
-            progress(done, len(names))
-            if not (missing := list(self._placement.missing)):
+            while sought and sought[-1] not in self._placement.missing:
+                sought.pop()
+            if not sought:
                 break
-            sizes = {w.sighting.size for w in missing if not self.work(name, w.journal.reader)}
+            progress(done, len(stamps))
             with suppress(UserError):
-                if sizes and self.header(name).size in sizes:
+                is_free = not all(self.work(name, reader) for reader in readers)
+                if is_free and self.header(name).size in sizes:
                     self.recognise(self.identify(name))
         self.index.flush()
 
     def refresh(self, *, quickly: bool = False) -> bool:
-        """Take in added, renamed and removed files, and what colleagues have done.
+        """Take in added, renamed and removed files, and what has been saved by others.
 
         Returns whether there was any of that. If not, `quickly` skips the look for changed files.
         """
+        self._archive.follow_rename()
         listing = scan(self.folder)
-        news = listing != self.listing
-        found = review_folders.places_for(self.folder, listing.reviewed)
-        self.review_folder = review_folders.review_folder(self.folder)
-        self.review_folders = list(found)
-        problems = list(listing.problems)
-        for place, root in found.items():
-            own = place / store_name(self.reader)
-            for path in {own, *place.glob("reader-*.sqlite")}:
-                journal = self._journals.get(path) or Journal(
-                    path, root, self.reader if path == own else ""
-                )
-                try:
-                    news |= journal.refresh()
-                except UserError as error:
-                    if path == own:
-                        raise
-                    problems.append(f"A colleague's work is not shown. {error}")
-                if path == own and path not in self._journals:
-                    journal.adopt_unsaved()
-                self._journals[path] = journal
+        news = self._archive.refresh(listing)
+        news |= (listing.images, listing.masks) != (self.listing.images, self.listing.masks)
+        problems = listing.problems + self._archive.problems
+        news |= problems != self.problems
         if quickly and not news:
             return False
+        worked = {name for own in list(self._placement.works.values()) for name in list(own)}
+        stamps = {name: stamp_of(f"{self.folder}/{name}") for name in worked}  # not under the lock
         with self._lock:
-            placement = Placement(self._placement.verified)
-            placement.place(self.folder, listing.images, self._all_journals())
+            placement = Placement(self._placement.verified, self._placement.refuted)
+            placement.place(self.folder, listing.images, self._archive.journals, stamps)
             self.listing, self.problems, self._placement = listing, problems, placement
         return news
 
     def record(self, identity: Identity, record: Record, blobs: Iterable[bytes] = ()) -> Work:
-        """Add to this reader's work on an image. It is on disk after the next `save`."""
+        """Add to this reader's work on a picture. It is on disk after the next `save`.
+
+        If the file has become another picture since, the record stays with the old one.
+        """
         with self._lock:
-            with suppress(UserError):  # a store that is out of reach must not cost the record
-                self.recognise(identity)
-            work = self.work(identity.name)
-            journal = self._journal_for(identity.name)
-            if work and not self._can_write(work.journal):
-                work = work.copied_to(journal)
-            journal = work.journal if work else journal
-            path = path_in(journal, self.folder, identity.name)
-            # The key comes from the file, so that two windows agree on it.
-            key = (
-                work.key
-                if work
-                else hashlib.sha256(os.fsencode(identity.digest + path)).hexdigest()[:20]
-            )
-            seen = work and work.sighting
-            if not seen or (seen.path, (seen.length, seen.modified)) != (path, identity.stamp):
-                journal.add(_sighting(key, path, identity), [identity.fingerprint])
-            journal.add(replace(record, image=key), blobs)
-            self._placement.works[self._own][identity.name] = journal.works[key]
-            return journal.works[key]
+            work = self.begin(identity)
+            if isinstance(record, Revision):
+                record = replace(record, follows=tuple(head.uid for head in work.heads))
+            self._archive.add(work.journal, replace(record, image=work.key), blobs)
+            return work
+
+    def begin(self, identity: Identity) -> Work:
+        """This reader's work on a picture, which is started if there is none."""
+        with self._lock:
+            name, placement = identity.name, self._placement
+            if outdated := self._is_outdated(identity):
+                candidates = [*placement.missing.on(identity), *self.works().values()]
+                own = (w for w in candidates if w.journal.is_own)
+                work = next((w for w in own if w.sighting.digest == identity.digest), None)
+            else:
+                with suppress(UserError):  # a store that is out of reach must not cost the record
+                    self.recognise(identity)
+                work = self.work(name)
+            if work and outdated and self._archive.can_write(work.journal):
+                return work
+            work = self._sighted(identity, work)
+            if outdated:
+                placement.missing.add(work)
+            else:
+                placement.put(work, name)
+            placement.verified[work] = name, identity.stamp
+            return work
+
+    def add(self, record: Record, blobs: Iterable[bytes] = ()) -> None:
+        """Add a record that concerns the whole study. It is on disk after the next `save`."""
+        with self._lock:
+            self._archive.add(self._archive.journal_for(""), replace(record, image=""), blobs)
 
     def set_rules(self, rules: Rules) -> None:
-        self._journal_for("").add(rules)
+        fresh = Record()
+        self.add(replace(rules, uid=fresh.uid, at=fresh.at))
 
     def save(self) -> None:
         """Raises `NotSaved` if anything could not be written."""
-        errors = []
-        for journal in self._all_journals():
-            try:
-                journal.flush()
-            except UserError as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
+        self._archive.save()
 
     def back_up(self) -> None:
-        for journal in self._own_journals():
-            if journal.store.path.exists() and self._can_write(journal):
-                journal.store.back_up()
+        self._archive.back_up()
 
-    def _all_journals(self) -> list[Journal]:
-        return list(self._journals.values())
+    def keep_work_in(self, place: Path) -> None:
+        """Say where the work on a read-only folder goes. What there is already is copied there."""
+        review_folders.keep_in(self._archive.review, place)
+        self.refresh()
 
-    def _own_journals(self) -> list[Journal]:
-        return [j for j in self._all_journals() if j.store.path.name == store_name(self.reader)]
+    def _sought(self) -> list[Work]:
+        """The missing work that is worth a search. The rest is found when its image is shown."""
+        return [work for work in self.unplaced if work.is_begun and not work.was_turned]
 
-    def _can_write(self, journal: Journal) -> bool:
-        place = journal.store.path.parent
-        return not place.exists() or review_folders.is_writable(place)
+    def _sighted(self, identity: Identity, work: Work | None) -> Work:
+        """The work in a journal that can be written, with a sighting of the file as it is."""
+        journal = self._archive.journal_for(identity.name)
+        if work and self._archive.can_write(work.journal):
+            journal = self._archive.journal_of(work)
+        elif work:
+            work = _copied(work, journal)
+        path = path_in(journal, self.folder, identity.name)
+        key = work.key if work else self._new_key(journal, identity, path)
+        seen = work and work.sighting
+        now = (path, *identity.stamp[:2], identity.digest)
+        if not seen or (seen.path, seen.length, seen.modified, seen.digest) != now:
+            self._archive.add(journal, identity.sighting(key, path), [identity.fingerprint])
+        return journal.works[key]
 
-    def _journal_for(self, name: str) -> Journal:
-        """That of the deepest reviewed folder around the image, so that work travels with it."""
-        below = [
-            journal
-            for journal in self._own_journals()
-            if self.folder in journal.root.parents
-            and (self.folder / name).is_relative_to(journal.root)
-            and self._can_write(journal)
-        ]
-        default = self._journals[self.review_folder / store_name(self.reader)]
-        return max(below, key=lambda journal: len(journal.root.parts), default=default)
+    def _new_key(self, journal: Journal, identity: Identity, path: str) -> str:
+        """Made from the file, so that two computers agree on it."""
+        key = identity.digest + path
+        while True:
+            key = hashlib.sha256(os.fsencode(key)).hexdigest()[:20]
+            taken = journal.works.get(key)  # by a copy of the file that has been renamed since
+            if not (taken and self.work(self.name_of(key) or "") is taken):
+                return key
+
+    def _is_outdated(self, identity: Identity) -> bool:
+        """Whether a later look at the file found another picture."""
+        latest = self._looks.get(identity.name, identity)
+        return latest.looked > identity.looked and not latest.same_picture(identity)
+
+    def _read_identity(self, name: str, stamp: Stamp) -> list[str]:
+        identity = Identity.of(self.folder, name, read_preview(self.folder / name), stamp)
+        return [identity.digest, identity.fingerprint.hex()]
+
+    def _scale(
+        self, name: str, header: Header | None, asking: set[str]
+    ) -> tuple[Spacing | None, str]:
+        given = self.newest(Scale, name)
+        spacing = given.spacing if given else None
+        if given and spacing and given.copied_from:
+            spacing = self._copied_spacing(name, given, asking | {name})
+        if given and spacing:
+            return spacing, given.source
+        with suppress(UserError):
+            spacing = (header or self.header(name)).spacing
+        return spacing, "DICOM" if spacing else ""
+
+    def _copied_spacing(self, name: str, copy: Scale, asking: set[str]) -> Spacing | None:
+        """What the source of a copied scale says now, or said last if its image has gone."""
+        if source := self.name_of(copy.copied_from):
+            works = self.works_on(source)
+            spacing = None if source in asking else self._scale(source, None, asking)[0]
+        else:
+            journals = self._archive.journals
+            works = [work for j in journals if (work := j.works.get(copy.copied_from))]
+            if not (scales := [scale for work in works for scale in work.all(Scale)]):
+                return copy.spacing
+            spacing = max(scales, key=lambda scale: scale.order).spacing
+        is_turned = works[0].sighting.size != self.works_on(name)[0].sighting.size
+        return (spacing[1], spacing[0]) if spacing and is_turned else spacing
 
 
-def _sighting(key: str, path: str, identity: Identity) -> Sighting:
-    return Sighting(
-        image=key,
-        path=path,
-        length=identity.stamp[0],
-        modified=identity.stamp[1],
-        digest=identity.digest,
-        fingerprint=blob_name(identity.fingerprint),
-        size=identity.header.size,
-        spacing=identity.header.spacing,
-    )
+def _file_key(name: str, stamp: Stamp | None) -> str:
+    return ascii((canonical(name), stamp))
+
+
+def _copied(work: Work, journal: Journal) -> Work:
+    """The same history in another journal, for when its own has become read-only."""
+    for record in work.in_order():
+        journal.add(record, work.journal.blobs(blob_names([record])).values())
+    return journal.works[work.key]

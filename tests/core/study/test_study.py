@@ -12,11 +12,12 @@ from PIL import Image
 from dermotrace.core import UserError
 from dermotrace.core.storage import store
 from dermotrace.core.storage.cache import Cache
-from dermotrace.core.storage.journal import NotSaved, retry_unsaved
+from dermotrace.core.storage.journal import NotSaved
 from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.storage.unsaved import retry_unsaved
 from dermotrace.core.study.study import Study
 
-from making import FIRST, SECOND, THIRD, disc, outline_of, posix_only, put
+from making import FIRST, SECOND, THIRD, disc, outline_of, put
 
 
 @pytest.fixture
@@ -77,18 +78,16 @@ def test_a_parent_and_a_child_folder_see_each_others_work(clinic, images):
     ]
 
 
-@posix_only
-def test_work_on_a_read_only_folder_is_kept_elsewhere(images, home):
-    images.chmod(0o555)
+def test_work_on_a_read_only_folder_is_kept_elsewhere(images, home, read_only):
+    read_only.add(images)
     assert put(Study(images, "Ann"), FIRST, disc()).journal.store.path.is_relative_to(home)
     assert not (images / "dermotrace-review").exists()
-    images.chmod(0o755)
+    read_only.clear()
     assert outline_of(Study(images, "Ann"), FIRST) == disc()
 
 
-@posix_only
-def test_work_goes_on_in_a_review_that_has_become_read_only(images, reviewed):
-    reviewed.path.parent.chmod(0o555)
+def test_work_goes_on_in_a_review_that_has_become_read_only(images, reviewed, read_only):
+    read_only.add(reviewed.path.parent)
     before = reviewed.path.read_bytes()
     put(Study(images, "Ann"), FIRST, disc(radius=20))
     study = Study(images, "Ann")
@@ -173,7 +172,7 @@ def test_a_store_from_a_newer_version_is_refused_untouched(images, reviewed):
 
 
 def test_a_damaged_index_or_cache_is_no_more_than_a_miss(images, reviewed):
-    (reviewed.path.parent / "index.sqlite").write_bytes(b"rubbish" * 999)
+    Study(images, "Ann").index.path.write_bytes(b"rubbish" * 999)
     (reviewed.path.parent / "cache").write_text("a file in the way")
     study = Study(images, "Ann")
     study.cache.put("key", b"data")
@@ -181,7 +180,7 @@ def test_a_damaged_index_or_cache_is_no_more_than_a_miss(images, reviewed):
 
 
 def test_the_cache_stays_under_its_cap(tmp_path):
-    cache = Cache(tmp_path / "cache", cap=50_000)
+    cache = Cache(lambda: tmp_path / "cache", cap=50_000)
     for number in range(100):
         cache.put(str(number), os.urandom(2000))
     assert sum(path.stat().st_size for path in cache.folder.iterdir()) < 53_000
