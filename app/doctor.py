@@ -22,7 +22,7 @@ from dermotrace.core.images.synthetic import write_demo
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter
-from dermotrace.models.devices import fast_dtype
+from dermotrace.models.devices import CPU, inference_dtype
 
 LIBRARIES = (
     "torch",
@@ -71,7 +71,7 @@ def _library(name: str) -> str:
 def _device() -> str:
     if torch.cuda.is_available():
         return f"the graphics card {torch.cuda.get_device_name()}"
-    cpu = f"the processor, in {str(fast_dtype(torch.device('cpu'))).removeprefix('torch.')}"
+    cpu = f"the processor, in {str(inference_dtype(CPU)).removeprefix('torch.')}"
     if not shutil.which("nvidia-smi"):
         return f"{cpu}, as there is no NVIDIA graphics card with a driver"
     if not torch.version.cuda:

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ def each(
     problems: list[str],
     progress: Progress = quietly,
     threads: int = THREADS,
-) -> Iterator[tuple[Item, Result]]:
+) -> Generator[tuple[Item, Result], None, None]:
     """Each item with its result, in order. A user's error goes to `problems` instead.
 
     Only a few items are in flight at once, so memory stays flat and a cancel is quick.

@@ -1,7 +1,7 @@
 """What a model file says about itself. Reading it needs no torch."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
@@ -13,7 +13,10 @@ from safetensors import SafetensorError, safe_open
 from dermotrace.core.errors import UserError
 
 KEY = "dermotrace"
-FORMAT = 1
+FORMAT = 2
+PUBLIC_DOMAIN, NON_COMMERCIAL = "CC0", "CC BY-NC 4.0"
+ISIC_ONLY = {"5f352ec17fe46eda", "0efa59c4c99c2174"}
+"""The bundled models whose cards have format 1, which named no licence."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Card:
 
     `margin` then moves that border out, or in, by a share of the lesion's radius.
     `flips` averages over mirrored views, and `zoom` looks again, closer, at a small lesion.
+    `sources` are the public data sets that the weights learnt from, and `licence` their terms.
     """
 
     arch: str
@@ -34,6 +38,8 @@ class Card:
     created: str = ""
     parent: str = ""
     data: str = ""
+    sources: tuple[str, ...] = ()
+    licence: str = ""
     outlines: int = 0
     scores: dict[str, float] = field(default_factory=dict)
 
@@ -43,6 +49,22 @@ class Card:
         if not (-50 < self.threshold < 50 and -1 < self.margin < 1):
             raise ValueError("the threshold or the margin is out of range")
         object.__setattr__(self, "size", tuple(self.size))
+        object.__setattr__(self, "sources", tuple(self.sources))
+
+    @property
+    def terms(self) -> str:
+        """The licence in plain words."""
+        if NON_COMMERCIAL in self.licence:
+            return f"Non-commercial use only ({self.licence})"
+        return "Any use (CC0)" if self.licence == PUBLIC_DOMAIN else self.licence or "Not stated"
+
+    def inheriting(self, *others: "Card") -> "Card":
+        """This card with the sources and licences of the models that it learnt from too."""
+        cards = (*others, self)
+        sources = dict.fromkeys(source for card in cards for source in card.sources)
+        licences = {part for card in cards for part in card.licence.split("; ") if part}
+        binding = sorted(licences - {PUBLIC_DOMAIN} or licences)
+        return replace(self, sources=tuple(sources), licence="; ".join(binding))
 
     def to_metadata(self) -> dict[str, str]:
         return {KEY: json.dumps({"format": FORMAT, **asdict(self)})}
@@ -55,8 +77,10 @@ def read_card(path: Path) -> Card:
         if KEY not in metadata:
             raise UserError(f"{path.name} holds weights, but it is not a Dermotrace model.")
         fields = json.loads(metadata[KEY])
-        if fields.pop("format") > FORMAT:
+        if (version := fields.pop("format")) > FORMAT:
             raise UserError(f"{path.name} is from a newer Dermotrace. Update this one to use it.")
+        if version == 1 and ISIC_ONLY & {fields.get("parent"), model_hash(path)}:
+            fields |= {"sources": ["ISIC 2017"], "licence": PUBLIC_DOMAIN}
         return Card(**fields)
     except OSError as error:
         raise UserError(f"{path.name} cannot be read: {error}.") from error

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import torch
 from torch import distributed
 
+from dermotrace.models.devices import CPU, process_backend
+
 
 def rank() -> int:
     return int(os.environ.get("RANK", 0)) if world_size() > 1 else 0
@@ -16,19 +18,12 @@ def world_size() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
-def own_device(device: torch.device) -> torch.device:
-    """Each rank on a machine takes its own GPU."""
-    if device.type == "cuda" and world_size() > 1:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    return device
-
-
 @contextmanager
 def process_group(device: torch.device) -> Iterator[None]:
     if world_size() == 1:
         yield
         return
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    distributed.init_process_group(process_backend(device))
     try:
         yield
     finally:
@@ -39,5 +34,5 @@ def from_first_rank(value: object) -> object:
     """Rank 0's value, on every rank."""
     box = [value]
     if distributed.is_available() and distributed.is_initialized():
-        distributed.broadcast_object_list(box, device=torch.device("cpu"))
+        distributed.broadcast_object_list(box, device=CPU)
     return box[0]

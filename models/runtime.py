@@ -1,12 +1,14 @@
 """A finished network, made ready to answer quickly on one device."""
 
 import copy
+import threading
+from contextlib import nullcontext
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from dermotrace.core.picture import Pixels
-from dermotrace.models.devices import fast_dtype
+from dermotrace.models.devices import inference_dtype, replaying
 from dermotrace.models.nets.contract import Network, network_input
 from dermotrace.models.preprocess import Logits
 
@@ -14,34 +16,25 @@ from dermotrace.models.preprocess import Logits
 class Runtime:
     """Batch norms folded, weights channels-last in the device's quickest precision.
 
-    On CUDA, each shape of input is recorded once as a graph and then replayed.
+    Any thread may call it. Ask for `hooks` if hooks on `network` must run on every call, which
+    is slower on CUDA.
     """
 
-    def __init__(self, network: Network, device: torch.device) -> None:
-        self.device = device
-        self.dtype = torch.float16 if device.type == "cuda" else fast_dtype(device)
+    def __init__(self, network: Network, device: torch.device, *, hooks: bool = False) -> None:
+        self.device, self.dtype = device, inference_dtype(device)
         self.network = copy.deepcopy(network).eval().requires_grad_(False)
         for layer in list(self.network.modules()):
             if fold := getattr(layer, "fold", None):
                 fold()
         self.network.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._graphs: dict[torch.Size, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+        self._forward = self.network if hooks else replaying(self.network, device)
+        self._turn = nullcontext() if device.type == "cpu" else threading.Lock()
 
     @torch.inference_mode()
     def __call__(self, views: Pixels) -> Logits:
-        images = network_input(torch.from_numpy(views), self.device).to(self.dtype)
-        logits = self._replay(images) if self.device.type == "cuda" else self.network(images)
-        if not logits.isfinite().all():
+        with self._turn:
+            images = network_input(torch.from_numpy(views), self.device).to(self.dtype)
+            logits = self._forward(images).float().cpu().numpy()
+        if not np.isfinite(logits).all():
             raise RuntimeError("the network's answer is not a number")
-        return logits.float().cpu().numpy()
-
-    def _replay(self, images: Tensor) -> Tensor:
-        if images.shape not in self._graphs:
-            graph, given = torch.cuda.CUDAGraph(), images.clone()
-            self.network(given)  # lets cuDNN choose its kernels before the recording
-            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-                self._graphs[images.shape] = graph, given, self.network(given)
-        graph, given, answer = self._graphs[images.shape]
-        given.copy_(images)
-        graph.replay()
-        return answer
+        return logits

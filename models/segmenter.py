@@ -1,6 +1,5 @@
 """From an image to a proposal."""
 
-import threading
 from os import PathLike
 from pathlib import Path
 
@@ -10,9 +9,9 @@ import torch
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels, Size
-from dermotrace.models import distributed, library
+from dermotrace.models import library
 from dermotrace.models.card import model_hash
-from dermotrace.models.devices import choose_device
+from dermotrace.models.devices import CPU, GpuFailed, choose_device, gpu_failures
 from dermotrace.models.margins import with_margin
 from dermotrace.models.model import Model
 from dermotrace.models.preprocess import WORKING_SIDE, Logits, logit_map, working_copy
@@ -20,32 +19,72 @@ from dermotrace.models.runtime import Runtime
 
 
 class Segmenter:
-    """One model on one device. If a GPU fails, it goes on with the CPU, and `notice` says why."""
+    """One model on one device, which outlines images. Any thread may use it.
+
+    If the graphics card fails, it goes on with the CPU, and `notice` says why.
+
+    Examples
+    --------
+    >>> segmenter = Segmenter.load()
+    >>> proposal = segmenter.propose_file("demo/images/synthetic_01.jpg")
+    >>> mask = proposal.outline.to_mask()
+    """
 
     def __init__(
         self, model: Model, device: torch.device, name: str = "", digest: str = ""
     ) -> None:
         self.model, self.card, self.name, self.hash = model, model.card, name, digest
         self.notice = ""
-        self._gpu_turn = threading.Lock()
         try:
-            self._runtime = Runtime(model.network, device)
-        except (RuntimeError, AssertionError) as error:  # torch asserts when built without CUDA
-            self._fall_back(device, error)
+            with gpu_failures(device):
+                self._runtime = Runtime(model.network, device)
+        except GpuFailed as failure:
+            self._fall_back(failure)
 
     @classmethod
     def load(cls, name: str | Path | None = None, device: str = "auto") -> "Segmenter":
-        """The model in use, another by its name, or a model file."""
+        """Load a model, ready to outline.
+
+        Parameters
+        ----------
+        name
+            A name or hash in the library, or a model file. The default is the model in use.
+        device
+            `cpu`, `cuda` or `mps`. `auto` is CUDA where there is one, and otherwise the CPU.
+
+        Raises
+        ------
+        UserError
+            If the model or the device is missing, or the file is damaged.
+        """
         path = library.locate(name)
-        place = distributed.own_device(choose_device(device))
-        return cls(Model.load(path), place, path.stem, model_hash(path))
+        return cls(Model.load(path), choose_device(device), path.stem, model_hash(path))
+
+    @property
+    def place(self) -> torch.device:
+        """The torch device that is doing the work."""
+        return self._runtime.device
 
     @property
     def device(self) -> str:
-        return self._runtime.device.type
+        """`cpu`, `cuda` or `mps`."""
+        return self.place.type
 
     def propose(self, pixels: Pixels, size: Size | None = None) -> Proposal:
-        """Outline upright RGB pixels. For a reduced copy, `size` is the full (width, height)."""
+        """Outline the lesion in a picture.
+
+        Parameters
+        ----------
+        pixels
+            Upright RGB, uint8, height × width × 3, as `read_image` gives.
+        size
+            The full image's (width, height), if `pixels` is a reduced copy.
+
+        Returns
+        -------
+        Proposal
+            Its outline is in the full image's pixels, and empty if the model sees no lesion.
+        """
         pixels = np.asarray(pixels)
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
             raise ValueError(
@@ -67,19 +106,14 @@ class Segmenter:
 
     def run(self, views: Pixels) -> Logits:
         """The network's own logits for N×H×W×3 views."""
-        if (runtime := self._runtime).device.type == "cpu":
-            return runtime(views)
-        with self._gpu_turn:
-            try:
+        runtime = self._runtime
+        try:
+            with gpu_failures(runtime.device):
                 return runtime(views)
-            except RuntimeError as error:
-                self._fall_back(runtime.device, error)
+        except GpuFailed as failure:
+            self._fall_back(failure)
         return self._runtime(views)
 
-    def _fall_back(self, device: torch.device, error: Exception) -> None:
-        if device.type == "cpu":
-            raise error
-        full = isinstance(error, torch.OutOfMemoryError)
-        cause = "ran out of memory" if full else f"failed ({str(error).splitlines()[0]})"
-        self.notice = f"The graphics card {cause}, so the processor is doing the outlining."
-        self._runtime = Runtime(self.model.network, torch.device("cpu"))
+    def _fall_back(self, failure: GpuFailed) -> None:
+        self.notice = f"{failure} The processor is doing the outlining."
+        self._runtime = Runtime(self.model.network, CPU)

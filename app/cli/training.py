@@ -42,7 +42,10 @@ def finetune(
 
 def train(
     data: Annotated[
-        list[str], Argument(help="Folders of images and masks: FOLDER or FOLDER=WEIGHT.")
+        list[str],
+        Argument(
+            help="FOLDER or FOLDER=WEIGHT. Images without masks need a recipe with a teacher."
+        ),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     val: Annotated[
@@ -59,23 +62,24 @@ def train(
     """Train a model. After an interruption, the same command resumes."""
     from dermotrace.models import distributed
     from dermotrace.models.card import read_card
-    from dermotrace.models.devices import choose_device
+    from dermotrace.models.devices import GpuFailed, choose_device
     from dermotrace.models.library import locate
     from dermotrace.models.segmenter import Segmenter
     from dermotrace.models.training import data as folders
     from dermotrace.models.training import run as runs
     from dermotrace.models.training.curves import write_curves
-    from dermotrace.models.training.recipe import load_recipe
+    from dermotrace.models.training.recipe import load_stages
 
     start_file = locate(start) if start else None
-    settings = load_recipe(
-        recipe or arch or (read_card(start_file).arch if start_file else "msfnet")
-    )
+    stages = load_stages(recipe or arch or (read_card(start_file).arch if start_file else "msfnet"))
+    settings = stages[-1]
+    if not start_file and stages[0].start:
+        start_file = locate(stages[0].start)
     if arch and arch != settings.arch:
         raise UserError(f"That recipe trains {settings.arch}, not {arch}.")
     if output.is_dir():
         raise UserError(f"{output} is a folder. Name the model file, such as clinic.safetensors.")
-    place = distributed.own_device(choose_device(device))
+    place = choose_device(device)
     teacher = Segmenter.load(settings.teacher, device) if settings.teacher else None
     problems: list[str] = []
     sources, validation = [], []
@@ -88,7 +92,7 @@ def train(
             sources.append((source, folders.balanced(source.folder, samples, settings.balance)))
         for folder in val or ():
             validation += folders.read_samples(folder, problems, progress)
-    if not (training := folders.weighted(sources)):
+    if not (training := folders.weighted(sources)) or not validation:
         raise UserError("Training needs at least two images with masks.")
     first = distributed.rank() == 0
     if first:
@@ -97,11 +101,18 @@ def train(
             say(f"{len(problems)} more cannot be used, and are named at the end.")
         for ours, theirs in folders.leaks(training, validation):
             say(f"Warning: the validation image {ours} is also a training image ({theirs}).")
-    run = runs.Run(training, validation, settings, output, start_file, minutes, seed)
-    with distributed.process_group(place), progress_bar("Training") as progress:
-        history = runs.train(
-            run, place, lambda step: progress(int(1e4 * step.progress), 10**4), say
-        )
+    planned = runs.Run.stages(
+        stages, training, minutes, validation=validation, output=output, start=start_file, seed=seed
+    )
+    try:
+        with distributed.process_group(place), progress_bar("Training") as progress:
+            history = runs.train_stages(
+                planned, place, lambda step: progress(int(1e4 * step.progress), 10**4), say
+            )
+    except GpuFailed as failure:
+        raise UserError(
+            f"{failure} Try a recipe with a smaller batch, or --device cpu."
+        ) from failure
     if first:
         write_curves(history, output.with_suffix(".svg"))
         print(f"{output}: validation Jaccard {read_card(output).scores['val_jaccard']:.3f}")

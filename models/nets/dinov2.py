@@ -66,6 +66,7 @@ class Dinov2(Network):
             ENCODERS["dinov2"].require(),
             attn_implementation="eager",  # with so few patches, the fastest on a CPU
             drop_path_rate=drop_path,
+            use_kernels=False,  # or it would fetch kernels for a graphics card from the hub
         )
         self.encoder.requires_grad_(False)
         layers = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]

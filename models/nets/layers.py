@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
@@ -41,7 +42,10 @@ def lesion_logit(scores: Tensor) -> Tensor:
 
 
 def imagenet_scale(images: Tensor) -> Tensor:
-    """Images in -1..1 as the ImageNet-pretrained encoders expect them."""
-    mean = images.new_tensor((0.485, 0.456, 0.406))[:, None, None]
-    deviation = images.new_tensor((0.229, 0.224, 0.225))[:, None, None]
-    return ((images + 1) / 2 - mean) / deviation
+    """Images in -1..1 as the ImageNet-pretrained encoders expect them.
+
+    It uses plain numbers, as a tensor of them would be a copy from the host on every call.
+    """
+    channels = zip(images.unbind(1), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), strict=True)
+    scaled = [(channel + (1 - 2 * mean)) / (2 * deviation) for channel, mean, deviation in channels]
+    return torch.stack(scaled, 3).movedim(3, 1)

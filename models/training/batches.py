@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from dermotrace.models.preprocess import resized
 from dermotrace.models.training.augment import AUGMENTATIONS
@@ -13,7 +12,7 @@ from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
 
 
-class Batches(Dataset[dict[str, Tensor]]):
+class Batches:
     """Batch n depends only on the seed, the rank and n, so a resumed run sees what it would have.
 
     With a `teacher_size`, each view also comes at that size, under "teacher".

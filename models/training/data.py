@@ -96,9 +96,11 @@ def weighted(sources: Sequence[tuple[Source, Sequence[Sample]]]) -> list[Sample]
     by_size = all(source.weight is None for source, _ in sources)
     return [
         replace(
-            sample, weight=sample.weight * (1 if by_size else (source.weight or 1) / len(samples))
+            sample,
+            folder=number,
+            weight=sample.weight * (1 if by_size else (source.weight or 1) / len(samples)),
         )
-        for source, samples in sources
+        for number, (source, samples) in enumerate(sources)
         for sample in samples
     ]
 

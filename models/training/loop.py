@@ -1,20 +1,20 @@
 """The one training loop."""
 
-import copy
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
+from torch.optim import swa_utils
 
+from dermotrace.core.batch import THREADS, each
 from dermotrace.core.errors import UserError
 from dermotrace.models import distributed
-from dermotrace.models.devices import fast_dtype, mixed_precision
+from dermotrace.models.devices import gpu_failures, mixed_precision, training_dtype
 from dermotrace.models.model import Model
 from dermotrace.models.nets.contract import Network, network_input
 from dermotrace.models.training.batches import Batches
@@ -25,6 +25,7 @@ from dermotrace.models.training.samples import Sample
 from dermotrace.models.training.teacher import FeatureLoss, Teacher
 
 FEATURE_WEIGHT = 0.7
+AVERAGE_EVERY = 4
 
 
 @dataclass(frozen=True)
@@ -78,23 +79,33 @@ class Loop:
         seed: int = 0,
     ) -> None:
         self.recipe, self.device, self.seconds = recipe, device, seconds
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.averaged = copy.deepcopy(network) if recipe.average else network
-        self.teacher = Teacher(teacher, recipe.teacher_weight, device) if teacher else None
+        with gpu_failures(device):
+            self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._average = (
+                swa_utils.AveragedModel(network, multi_avg_fn=self._blend, use_buffers=True)
+                if recipe.average
+                else None
+            )
+            self.teacher = Teacher(teacher, recipe.teacher_weight, device) if teacher else None
+            self.objective = Objective(network, recipe, threshold, self.teacher)
+            self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.optimizers = optimizers(self.objective, recipe)
         teacher_size = (recipe.teacher_size or teacher.card.size) if teacher else None
         self.batches = Batches(samples, recipe, teacher_size, seed, distributed.rank())
         self.total = math.ceil(
             recipe.epochs * len(samples) / recipe.batch / distributed.world_size()
         )
         self.step, self.elapsed = 0, 0.0
-        self.objective = Objective(network, recipe, threshold, self.teacher)
-        self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizers = optimizers(self.objective, recipe)
-        self.scaler = torch.amp.GradScaler(enabled=fast_dtype(device) == torch.float16)
+        self.scaler = torch.amp.GradScaler(enabled=training_dtype(device) == torch.float16)
         shared = distributed.world_size() > 1
         self._loss_of = (
             nn.parallel.DistributedDataParallel(self.objective) if shared else self.objective
         )
+
+    @property
+    def averaged(self) -> Network:
+        """The network to validate and keep: the moving average, if the recipe has one."""
+        return cast(Network, self._average.module) if self._average else self.network
 
     @property
     def progress(self) -> float:
@@ -102,20 +113,20 @@ class Loop:
 
     def __iter__(self) -> Iterator[Step]:
         """Yields after every step. What the caller does meanwhile counts towards the time."""
-        workers = 0 if self.device.type == "cpu" else min(torch.get_num_threads(), 12)
-        loader = DataLoader(
-            self.batches, None, sampler=range(self.step, self.total), num_workers=workers
-        )
+        # Threads make the next batches meanwhile. A fine-tune's process may not start processes.
+        threads = min(torch.get_num_threads(), THREADS)
+        coming = each(range(self.step, self.total), self._batch, [], threads=threads)
         clock = time.monotonic()
-        for batch in self._taught(loader):
-            value = self._learn(batch)
-            now = time.monotonic()
-            elapsed = self.elapsed + now - clock
-            self.elapsed, clock = cast(float, distributed.from_first_rank(elapsed)), now
-            self.step += 1
-            yield Step(self.progress, value, self.elapsed * (1 / self.progress - 1))
-            if self.progress >= 1:
-                return
+        with closing(coming), gpu_failures(self.device):
+            for _, batch in coming:
+                value = self._learn(batch)
+                now = time.monotonic()
+                elapsed = self.elapsed + now - clock
+                self.elapsed, clock = cast(float, distributed.from_first_rank(elapsed)), now
+                self.step += 1
+                yield Step(self.progress, value, self.elapsed * (1 / self.progress - 1))
+                if self.progress >= 1:
+                    return
 
     def state(self) -> dict[str, Any]:
         return {
@@ -131,6 +142,8 @@ class Loop:
         self.step, self.elapsed = state["step"], state["elapsed"]
         self.network.load_state_dict(state["network"], strict=False)
         self.averaged.load_state_dict(state["averaged"], strict=False)
+        if self._average:
+            self._average.n_averaged.fill_(self.step)
         if self.objective.features:
             self.objective.features.load_state_dict(state["features"])
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
@@ -151,30 +164,18 @@ class Loop:
         self.scaler.scale(value).backward()
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
         for optimizer in self.optimizers:
             self.scaler.step(optimizer)
         self.scaler.update()
-        if self.recipe.average and self.step % 4 == 0:
-            self._average()
+        if self._average and self.step % AVERAGE_EVERY == 0:
+            self._average.update_parameters(self.network)
         return value.item()
 
-    def _taught(self, batches: Iterable[dict[str, Tensor]]) -> Iterator[dict[str, Tensor]]:
-        """On a CPU, the teacher works on the next batch while the student learns from this one."""
-        if not self.teacher or self.device.type != "cpu":
-            yield from map(self.teacher.teach, batches) if self.teacher else batches
-            return
-        taught = map(self.teacher.teach, batches)
-        with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(next, taught, None)
-            while batch := coming.result():
-                coming = pool.submit(next, taught, None)
-                yield batch
+    def _batch(self, step: int) -> dict[str, Tensor]:
+        return self.teacher.teach(self.batches[step]) if self.teacher else self.batches[step]
 
-    def _average(self) -> None:
+    def _blend(self, means: Any, weights: Any, count: Tensor | int) -> None:
         """An exponential moving average, with a short memory while the run is young."""
-        keep = min(self.recipe.average, self.step / (self.step + 10)) ** 4
-        ours, theirs = self.averaged.own_weights().values(), self.network.own_weights().values()
-        for mean, weight in zip(ours, theirs, strict=True):
-            if weight.is_floating_point():
-                mean.lerp_(weight, 1 - keep)
+        decay = min(self.recipe.average, self.step / (self.step + 10)) ** AVERAGE_EVERY
+        swa_utils.get_ema_multi_avg_fn(decay)(means, weights, count)

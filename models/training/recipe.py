@@ -19,10 +19,14 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """docs/models.md explains each setting."""
+    """One stage of training. docs/training.md explains each setting."""
 
     arch: str = "msfnet"
     network: dict[str, Any] = field(default_factory=dict)
+    start: str = ""
+    sources: tuple[str, ...] = ()
+    licence: str = ""
+    folders: int | None = None
     size: tuple[int, int] = (96, 128)
     epochs: float = 100
     batch: int = 8
@@ -52,6 +56,9 @@ class Recipe:
                 raise ValueError(f"{setting} must be one of {', '.join(choices)}")
         if min(self.epochs, self.batch, self.rate, self.checks) <= 0:
             raise ValueError("epochs, batch, rate and checks must be above 0")
+        if isinstance(self.sources, str):
+            raise ValueError("sources must be a list")
+        object.__setattr__(self, "sources", tuple(self.sources))
         for setting in ("size", "teacher_size"):
             if (size := getattr(self, setting)) is None:
                 continue
@@ -66,15 +73,25 @@ class Recipe:
         return min(0.02 + progress / 0.04, 1.0) * (1.01 - progress)
 
 
-def load_recipe(name: str) -> Recipe:
-    """A bundled recipe by name, or a TOML file. Its `base` names a recipe that it changes."""
+def load_stages(name: str) -> list[Recipe]:
+    """The stages of a bundled recipe or a TOML file. Most recipes have only one.
+
+    A recipe's `base` names a recipe that it changes, and each of its `[[stages]]` changes it again.
+    """
     try:
-        settings = _settings(name, depth=5)
-        if unknown := settings.keys() - {setting.name for setting in fields(Recipe)}:
+        shared = _settings(name, depth=5)
+        stages = [_changed(shared, stage) for stage in shared.pop("stages", None) or [{}]]
+        if unknown := set().union(*stages) - {setting.name for setting in fields(Recipe)}:
             raise ValueError(f"there is no setting called {min(unknown)}")
-        return Recipe(**settings)
+        return [Recipe(**stage) for stage in stages]
     except (ValueError, TypeError) as error:
         raise UserError(f"The recipe {name} cannot be used: {error}.") from error
+
+
+def load_recipe(name: str) -> Recipe:
+    """A recipe of one stage."""
+    (recipe,) = load_stages(name)
+    return recipe
 
 
 def _settings(name: str, depth: int) -> dict[str, Any]:
@@ -87,5 +104,8 @@ def _settings(name: str, depth: int) -> dict[str, Any]:
         return settings
     if not depth:
         raise ValueError("its bases go round in a circle")
-    base = _settings(settings.pop("base"), depth - 1)
-    return base | settings | {"network": base.get("network", {}) | settings.get("network", {})}
+    return _changed(_settings(settings.pop("base"), depth - 1), settings)
+
+
+def _changed(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | changes | {"network": base.get("network", {}) | changes.get("network", {})}

@@ -14,6 +14,7 @@ from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
 from dermotrace.models import distributed
 from dermotrace.models.card import Card, model_hash, now
+from dermotrace.models.devices import gpu_failures
 from dermotrace.models.library import locate
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
@@ -38,6 +39,25 @@ class Run:
     minutes: float | None = None
     seed: int = 0
 
+    @classmethod
+    def stages(
+        cls,
+        recipes: Sequence[Recipe],
+        training: Sequence[Sample],
+        minutes: float | None,
+        **shared: Any,
+    ) -> list["Run"]:
+        """A run for each recipe, on the samples that it asks for. Their epochs share the time."""
+        epochs = sum(recipe.epochs for recipe in recipes)
+        runs = []
+        for recipe in recipes:
+            offered = [s for s in training if s.folder < (recipe.folders or math.inf)]
+            if not (usable := [s for s in offered if recipe.teacher or not s.taught]):
+                raise UserError("A stage without a teacher needs images with masks.")
+            share = minutes and minutes * recipe.epochs / epochs
+            runs.append(cls(usable, recipe=recipe, minutes=share, **shared))
+        return runs
+
     @property
     def checkpoint(self) -> Path:
         return self.output.with_name(f"{self.output.name}.resume")
@@ -51,19 +71,45 @@ class Run:
         ).hexdigest()
 
 
+def train_stages(
+    stages: Sequence[Run],
+    device: torch.device,
+    watch: Callable[[Step], None],
+    say: Callable[[str], None],
+) -> list[dict[str, float]]:
+    """Train each stage from the best model of the one before. Returns the last one's checks.
+
+    Those models lie beside the output until the end, so that a finished stage is not repeated.
+    """
+    *earlier, last = stages
+    start, interim = stages[0].start, []
+    for number, stage in enumerate(earlier, 1):
+        name = f"{last.output.name}.stage-{number}-{stage.identity[:8]}"
+        stage = replace(stage, start=start, output=last.output.with_name(name))
+        if not distributed.from_first_rank(stage.output.exists() and not stage.checkpoint.exists()):
+            train(stage, device, watch, say)
+        interim.append(start := cast(Path, distributed.from_first_rank(stage.output)))
+    history = train(replace(last, start=start), device, watch, say)
+    for file in interim if distributed.rank() == 0 else ():
+        file.unlink()
+    return history
+
+
 def train(
     run: Run, device: torch.device, watch: Callable[[Step], None], say: Callable[[str], None]
 ) -> list[dict[str, float]]:
     """Write the model that validates best to `run.output`, and return one row for each check."""
     torch.manual_seed(run.seed)
-    recipe, model = run.recipe, _starting_model(run)
+    recipe = run.recipe
+    teacher = Model.load(locate(recipe.teacher)) if recipe.teacher else None
+    model = _starting_model(run, teacher)
     loop = Loop(
         model.network,
         run.training,
         replace(recipe, epochs=1e6) if run.minutes else recipe,
         device,
         seconds=60 * run.minutes if run.minutes else math.inf,
-        teacher=Model.load(locate(recipe.teacher)) if recipe.teacher else None,
+        teacher=teacher,
         seed=run.seed,
     )
     history: list[dict[str, float]] = []
@@ -92,7 +138,7 @@ def train(
     return history
 
 
-def _starting_model(run: Run) -> Model:
+def _starting_model(run: Run, teacher: Model | None) -> Model:
     recipe = run.recipe
     start = Model.load(run.start) if run.start else None
     if start and start.card.arch != recipe.arch:
@@ -118,9 +164,11 @@ def _starting_model(run: Run) -> Model:
         zoom=recipe.zoom,
         parent=model_hash(run.start) if run.start else "",
         data=f"{len(run.training)} training and {len(run.validation)} validation images",
-        outlines=len(run.training),
+        sources=recipe.sources,
+        licence=recipe.licence,
+        outlines=sum(not sample.taught for sample in run.training),
     )
-    return Model(network, card)
+    return Model(network, card.inheriting(*(other.card for other in (start, teacher) if other)))
 
 
 def _saved_state(run: Run) -> dict[str, Any] | None:
@@ -138,8 +186,9 @@ def _saved_state(run: Run) -> dict[str, Any] | None:
 def _check(
     run: Run, model: Model, device: torch.device, history: list[dict[str, float]]
 ) -> dict[str, float]:
-    runtime = Runtime(model.network, device)
-    threshold, jaccard = unbiased_threshold(runtime, model.card, run.validation)
+    with gpu_failures(device):
+        runtime = Runtime(model.network, device)
+        threshold, jaccard = unbiased_threshold(runtime, model.card, run.validation)
     if all(jaccard > row["jaccard"] for row in history):
         card = replace(
             model.card,

@@ -27,6 +27,8 @@ class Sample:
     """The Dice beyond which agreeing with this mask proves nothing more."""
     taught: bool = False
     """Whether the mask is a teacher's, as the image had none. It is then never validated on."""
+    folder: int = 0
+    """Which of a run's folders it is from."""
 
     def load(self) -> tuple[Pixels, Pixels]:
         planes = np.load(self.source) if isinstance(self.source, Path) else self.source

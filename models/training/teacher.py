@@ -1,5 +1,7 @@
 """Distillation: a larger model's answers, and its coarse features, as targets for a smaller one."""
 
+import threading
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -27,24 +29,27 @@ class Tap:
 
 
 class Teacher:
+    """`weight` is the share of each target that the model's answer makes up."""
+
     def __init__(self, model: Model, weight: float, device: torch.device) -> None:
         self.width = model.network.coarse_features()[1]
         self._threshold, self._weight = model.card.threshold, weight
-        self._runtime = Runtime(model.network, device)
+        self._runtime = Runtime(model.network, device, hooks=True)
         self._tap = Tap(self._runtime.network)
+        self._turn = threading.Lock()
 
     def teach(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The batch with the teacher's answers blended into its masks, and its features added."""
-        masks, logits = batch["masks"], torch.from_numpy(self._runtime(batch["teacher"].numpy()))
+        with self._turn:
+            logits = torch.from_numpy(self._runtime(batch["teacher"].numpy()))
+            features = self._tap.take().float().clone()
+        masks = batch["masks"]
         taught = (resize(logits[:, None], masks.shape[1:])[:, 0] - self._threshold).sigmoid()
         # A traced mask is not the style to learn, so there the teacher counts for more.
         own = (1 - self._weight) * torch.where(batch["traced"], 0.5, 1.0)
-        features = functional.batch_norm(
-            self._tap.take().float().clone(), None, None, training=True
-        )
         return batch | {
             "masks": (255 * taught).lerp(masks.float(), own[:, None, None]),
-            "features": features,
+            "features": functional.batch_norm(features, None, None, training=True),
         }
 
 

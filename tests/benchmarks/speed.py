@@ -222,7 +222,7 @@ class Bench:
     def network(self):
         model = Segmenter.load().model
         for device in map(torch.device, ["cpu", *["cuda"] * torch.cuda.is_available()]):
-            plain, chosen = model.copy().network.to(device), runtime.fast_dtype
+            plain, chosen = model.copy().network.to(device), runtime.inference_dtype
             for count, size in (
                 (1, model.card.size),
                 (1, (224, 300)),
@@ -239,14 +239,14 @@ class Bench:
                 for precision in (chosen, lambda _: torch.float32)[
                     : 2 if device.type == "cpu" else 1
                 ]:
-                    runtime.fast_dtype = precision
+                    runtime.inference_dtype = precision
                     fast = runtime.Runtime(model.network, device)
                     what = (
                         f"Forward pass, {count}×{size[0]}×{size[1]}, {device.type} "
                         f"{str(fast.dtype)[6:]}"
                     )
                     row(what, timed(lambda f=fast, v=views: f(v), 15), "plain torch", baseline)
-                runtime.fast_dtype = chosen
+                runtime.inference_dtype = chosen
 
     def segment(self):
         segmenter = Segmenter.load(device="cpu")

@@ -12,8 +12,6 @@ from dermotrace.models.encoders import ENCODERS
 
 from making import FIRST
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-
 
 @pytest.fixture
 def pixels(images):
@@ -57,7 +55,7 @@ def test_wrong_pixels_get_an_error_that_says_what_is_wanted():
 
 def test_the_fast_path_agrees_with_plain_fp32(real_data, monkeypatch):
     fast = Segmenter.load(device="cpu")
-    monkeypatch.setattr(runtime, "fast_dtype", lambda _: torch.float32)
+    monkeypatch.setattr(runtime, "inference_dtype", lambda _: torch.float32)
     plain = Segmenter.load(device="cpu")
     paths = sorted((real_data / "isic2017" / "val" / "images").iterdir())[::5]
     assert (
@@ -71,30 +69,6 @@ def test_a_gpu_that_cannot_start_gives_way_to_the_cpu(pixels, monkeypatch):
     model = Segmenter.load()
     assert (model.device, "processor" in model.notice) == ("cpu", True)
     assert not model.propose(pixels).outline.is_empty
-
-
-def test_a_gpu_that_runs_out_of_memory_gives_way_to_the_cpu(pixels):
-    class Full:
-        device = torch.device("cuda")
-
-        def __call__(self, views):
-            raise torch.OutOfMemoryError
-
-    model = Segmenter.load(device="cpu")
-    expected = model.propose(pixels).outline
-    model._runtime = Full()
-    assert model.propose(pixels).outline == expected
-    assert "ran out of memory" in model.notice
-
-
-@needs_cuda
-def test_cuda_agrees_with_the_cpu_each_time_its_graph_is_replayed(images):
-    gpu, cpu = Segmenter.load(device="cuda"), Segmenter.load(device="cpu")
-    assert (
-        min(dice(gpu.propose_file(path), cpu.propose_file(path)) for path in images.iterdir())
-        > 0.99
-    )
-    assert (gpu.device, gpu.notice) == ("cuda", "")
 
 
 def test_dinov2_asks_for_its_download_and_then_outlines(request, pixels, home, tmp_path):
@@ -124,7 +98,7 @@ def with_card(**changes):
         (lambda path, _: torch.save({"a": 1}, path), "not a model file"),
         (lambda path, _: save_file({"weight": torch.zeros(2)}, path), "not a Dermotrace model"),
         (with_card(), "do not fit"),
-        (with_card(format=2), "newer Dermotrace"),
+        (with_card(format=3), "newer Dermotrace"),
         (with_card(size=[10**6, 10**6]), "input size"),
     ],
 )

@@ -1,5 +1,6 @@
 """Shapes, files and work for tests."""
 
+import json
 import os
 
 import numpy as np
@@ -66,3 +67,15 @@ def cone(x=200, y=150, radius=60, size=SIZE):
     """Logits at half size that are zero on a circle."""
     rows, columns = np.mgrid[: size[1] // 2, : size[0] // 2] * 2 + 1
     return ((radius - np.hypot(columns - x, rows - y)) / 4).astype(np.float32)
+
+
+def write_recipe(folder, **settings):
+    """A training recipe that takes a moment."""
+    quick = {"base": "msfnet", "size": [32, 48], "epochs": 2, "batch": 4, "checks": 1}
+    lines = (
+        f"{name} = {json.dumps(value)}"
+        for name, value in (quick | settings).items()
+        if value is not None
+    )
+    (path := folder / "quick.toml").write_text("\n".join(lines))
+    return path

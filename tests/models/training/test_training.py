@@ -1,38 +1,36 @@
-import json
 import shutil
 import subprocess
 import sys
 import xml.etree.ElementTree as xml
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
-from dermotrace.core import UserError
-from dermotrace.models.card import read_card
+from dermotrace.core import UserError, compare
+from dermotrace.models import Segmenter, library
+from dermotrace.models.card import NON_COMMERCIAL, Card, read_card
+from dermotrace.models.model import Model
 from dermotrace.models.training import data
 from dermotrace.models.training.augment import AUGMENTATIONS
 from dermotrace.models.training.batches import Batches
+from dermotrace.models.training.losses import border_loss
 from dermotrace.models.training.optimizers import optimizers
-from dermotrace.models.training.recipe import FOLDER, Recipe, load_recipe
+from dermotrace.models.training.recipe import FOLDER, Recipe, load_recipe, load_stages
 from dermotrace.models.training.run import Run, train
 from dermotrace.models.training.samples import Sample, is_traced
+from dermotrace.models.training.validation import unbiased_threshold
 
-from making import disc
+from making import cone, disc, write_recipe
 
 CPU = torch.device("cpu")
 
 
 @pytest.fixture
 def quick(tmp_path):
-    def write(base="msfnet", **settings):
-        lines = {"base": base, "size": [32, 48], "epochs": 2, "batch": 4, "checks": 2} | settings
-        (path := tmp_path / "quick.toml").write_text(
-            "\n".join(f"{k} = {json.dumps(v)}" for k, v in lines.items())
-        )
-        return path
-
-    return write
+    return partial(write_recipe, tmp_path)
 
 
 def test_training_from_scratch_learns_and_plots_its_curves(run, synthetic, quick, tmp_path):
@@ -102,19 +100,75 @@ def test_muon_moves_the_kernels_themselves_by_an_orthogonal_step():
     assert step.max() < 2 * step.min()
 
 
-@pytest.mark.parametrize("recipe", ["paper", "distil", "distil-small", "dinov2", "ddn"])
+@pytest.mark.parametrize("recipe", ["paper", "dinov2", "ddn"])
 def test_each_kind_of_recipe_trains_a_model_that_segments(
     run, request, clinic, quick, tmp_path, recipe
 ):
     if recipe != "paper":
         request.getfixturevalue("pretrained")
-    output = tmp_path / "new.safetensors"
-    assert (
-        run("train", clinic, "-o", output, "--recipe", quick(recipe, size=[56, 70], epochs=1))[0]
-        == 0
-    )
+    output, settings = tmp_path / "new.safetensors", quick(base=recipe, size=[42, 56], epochs=1)
+    assert run("train", clinic, "-o", output, "--recipe", settings)[0] == 0
     assert run("segment", clinic, "-o", tmp_path / "out", "--model", output)[0] == 0
     assert len(list((tmp_path / "out").rglob("*.png"))) == 4
+
+
+def test_a_teacher_outlines_the_images_that_have_no_mask(clinic, synthetic, tmp_path):
+    truth = {sample.name: sample.load()[1] > 127 for sample in data.read_samples(clinic, [])}
+    for mask in sorted((clinic / "masks").iterdir())[1:]:
+        mask.unlink()
+    samples = data.read_samples(clinic, problems := [], teacher=Segmenter.load())
+    assert ([sample.taught for sample in samples], problems) == ([False, True, True, True], [])
+    assert min(compare(s.load()[1] > 127, truth[s.name]).dice for s in samples) > 0.75
+    assert data.hold_out(clinic, samples)[1] == samples[:1]
+
+
+def test_stages_follow_each_other_and_the_model_inherits_its_teachers_licence(
+    run, clinic, synthetic, quick, tmp_path
+):
+    shutil.copytree(synthetic / "images", archive := tmp_path / "archive")
+    teacher = Model.load(library.locate("msfnet"))
+    teacher.card = replace(teacher.card, size=(32, 48), sources=["Theirs"], licence=NON_COMMERCIAL)
+    (tmp_path / "teacher").write_bytes(teacher.to_bytes())
+    recipe = quick(start="msfnet", epochs=0.2, sources=["Ours"], licence="CC0")
+    with recipe.open("a") as file:
+        file.write(f"\n[[stages]]\n[[stages]]\nsize = [48, 64]\nteacher = '{tmp_path / 'teacher'}'")
+    (folder := tmp_path / "out").mkdir()
+    status, _, messages = run("train", clinic, archive, "-o", folder / "new", "--recipe", recipe)
+    card = read_card(folder / "new")
+    assert (status, messages.count("progress 1 ")) == (0, 2)
+    assert (card.size, card.outlines, card.licence) == ((48, 64), 3, NON_COMMERCIAL)
+    assert {"ISIC 2017", "Ours", "Theirs"} <= set(card.sources)
+    assert sorted(path.name for path in folder.iterdir()) == ["new", "new.svg"]
+
+
+def test_a_diagnosis_four_times_as_rare_is_drawn_twice_as_often(tmp_path):
+    rows = [f"{n},{'bcc' if n < 2 else 'nv'}" for n in range(10)]
+    (tmp_path / "metadata.csv").write_text("\n".join(["image_id,dx", *rows]))
+    samples = [Sample(f"images/{n}.jpg", tmp_path) for n in range(10)]
+    weights = [sample.weight for sample in data.balanced(tmp_path, samples, "dx")]
+    assert weights == pytest.approx([10 / 6] * 2 + [5 / 6] * 8)
+
+
+def test_the_threshold_makes_the_median_outline_as_large_as_its_mask():
+    def drawn(radius):
+        mask = disc(radius=radius).to_mask().astype(np.uint8) * 255
+        return Sample("", np.dstack([mask] * 4))
+
+    # The logits fall by 1 every 4 pixels, through 0 at a radius of 60.
+    samples, card = [drawn(56)] * 3 + [drawn(100)] * 2, Card("msfnet", {}, (150, 200))
+    assert unbiased_threshold(lambda _: cone()[None], card, samples)[0] == 1
+
+
+def test_the_border_loss_tells_a_smooth_blob_from_a_notched_border():
+    target = torch.from_numpy(disc().to_mask()).float()[None]
+    notched = target.clone()
+    notched[:, ::6] *= torch.from_numpy(disc(radius=54).to_mask())[::6]
+    assert (
+        border_loss(20 * notched - 10, notched)
+        < 0.01
+        < 0.3
+        < border_loss(20 * target - 10, notched)
+    )
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -190,11 +244,12 @@ def test_a_weight_keeps_a_small_source_from_being_drowned(tmp_path):
 def test_a_view_keeps_the_mask_on_its_lesion(name):
     mask = disc(150, 120).to_mask().astype(np.uint8) * 255
     image = np.where(mask[..., None], (60, 40, 30), (220, 190, 170)).astype(np.uint8)
-    for seed in range(20):
-        view, target = AUGMENTATIONS[name](image, mask, (96, 128), np.random.default_rng(seed))
-        assert not target.any() or np.median(view[target > 200]) < 0.8 * np.percentile(
-            view[target < 50], 90
-        )
+    rng = np.random.default_rng(0)
+    views = [AUGMENTATIONS[name](image, mask, (96, 128), rng) for _ in range(30)]
+    kept = [(view, target) for view, target in views if (target > 200).mean() > 0.02]
+    assert len(kept) >= 27  # a few are meant to show plain skin
+    for view, target in kept:
+        assert np.median(view[target > 200]) < 0.8 * np.percentile(view[target < 50], 90)
 
 
 def test_a_staircase_counts_as_traced_and_a_smooth_border_as_drawn():
@@ -204,7 +259,7 @@ def test_a_staircase_counts_as_traced_and_a_smooth_border_as_drawn():
 
 
 def test_recipes_load_and_a_wrong_setting_is_named(quick):
-    assert {load_recipe(path.stem).arch for path in FOLDER.glob("*.toml")} == {
+    assert {load_stages(path.stem)[0].arch for path in FOLDER.glob("*.toml")} == {
         "msfnet",
         "ddn",
         "dinov2",
