@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from dermotrace.core.geometry.framing import Frame
 from dermotrace.core.picture import Pixels
 from dermotrace.models.card import Card
 
@@ -44,8 +45,9 @@ def logit_map(run: Run, pixels: Pixels, card: Card) -> Logits:
     frame = landscape(pixels)
     height, width = (MAP_SCALE * side for side in card.size)
     logits = resized(_look(run, frame, card), height, width)
-    if card.zoom and (box := _closer_frame(logits > card.threshold)):
-        on_frame, on_map = (_slices(box, shape) for shape in (frame.shape, logits.shape))
+    box = Frame.around_mask(logits > card.threshold, ZOOM_CONTEXT, CLOSEST)
+    if card.zoom and box.side <= WIDEST:
+        on_frame, on_map = box.slices(frame.shape), box.slices(logits.shape)
         first = logits[on_map]
         closer = resized(_look(run, frame[on_frame], card, mirrored=True), *first.shape)
         first += 0.5 * _feather(first.shape) * (closer - first)
@@ -58,25 +60,6 @@ def _look(run: Run, frame: Pixels, card: Card, mirrored: bool = False) -> Logits
     turns = turns if card.flips else turns[:1]
     answers = run(np.stack([np.flip(view, axes) for axes in turns]))
     return np.mean([np.flip(a, axes) for a, axes in zip(answers, turns, strict=True)], axis=0)
-
-
-def _closer_frame(lesion: np.ndarray) -> tuple[float, float, float] | None:
-    """Top, left and side of a frame around a small lesion, as shares of the whole frame."""
-    x, y, w, h = cv2.boundingRect(lesion.astype(np.uint8))
-    height, width = lesion.shape
-    side = max(ZOOM_CONTEXT * max(w / width, h / height), CLOSEST)
-    if not w or side > WIDEST:
-        return None
-    top, left = np.clip(
-        [(y + h / 2) / height - side / 2, (x + w / 2) / width - side / 2], 0, 1 - side
-    )
-    return top, left, side
-
-
-def _slices(box: tuple[float, float, float], shape: tuple[int, ...]) -> tuple[slice, ...]:
-    *corner, side = box
-    starts = [min(round(start * n), n - 1) for start, n in zip(corner, shape, strict=False)]
-    return tuple(slice(s, s + max(round(side * n), 1)) for s, n in zip(starts, shape, strict=False))
 
 
 def _feather(shape: tuple[int, ...]) -> np.ndarray:

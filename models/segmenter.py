@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.editing.proposal import Proposal, adjusted
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels, Size
 from dermotrace.models import library
 from dermotrace.models.card import model_hash
 from dermotrace.models.devices import CPU, GpuFailed, choose_device, gpu_failures
-from dermotrace.models.margins import with_margin
 from dermotrace.models.model import Model
 from dermotrace.models.preprocess import WORKING_SIDE, Logits, logit_map, working_copy
 from dermotrace.models.runtime import Runtime
@@ -92,12 +91,12 @@ class Segmenter:
                 "read_image(path).pixels gives that."
             )
         small = working_copy(pixels, max(WORKING_SIDE, *self.card.size))
-        logits = logit_map(self.run, small, self.card) - self.card.threshold
-        stretch = small.shape[1] / logits.shape[1] * logits.shape[0] / small.shape[0]
-        logits = with_margin(logits, self.card.margin, stretch)
+        size = size or (pixels.shape[1], pixels.shape[0])
+        plain = logit_map(self.run, small, self.card)
+        logits = adjusted(plain, size, self.card.threshold, self.card.margin)
         # Rounded as the cache stores them, so that a cached proposal is the same proposal.
         logits = logits.astype(np.float16).astype(np.float32)
-        return Proposal(logits, size or (pixels.shape[1], pixels.shape[0]), self.hash, small)
+        return Proposal(logits, size, self.hash, small)
 
     def propose_file(self, path: str | PathLike[str]) -> Proposal:
         """Quicker than `propose`, as it decodes no more of the file than the network needs."""
