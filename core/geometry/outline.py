@@ -19,7 +19,24 @@ CRUMB = 1e-3
 
 @dataclass(frozen=True)
 class Outline:
-    """Always valid and inside its image. It may have holes and several parts, or be empty."""
+    """A lesion's border: always valid and inside its image.
+
+    It may have holes and several parts, or be empty, which means "no lesion". Pixel (row r,
+    column c) covers [c, c+1] × [r, r+1], and is in the mask if its centre is inside.
+
+    Attributes
+    ----------
+    shape
+        The area, as a shapely MultiPolygon in image pixels.
+    size
+        The image's (width, height).
+
+    Examples
+    --------
+    >>> outline = Outline.from_mask([[0, 1, 1], [0, 1, 0]])
+    >>> outline.shape.area, outline.size
+    (3.0, (3, 2))
+    """
 
     shape: MultiPolygon
     size: Size
@@ -62,6 +79,13 @@ class Outline:
     def radius(self) -> float:
         """That of a disc of the same area."""
         return float(np.sqrt(self.shape.area / np.pi))
+
+    @property
+    def runs_off(self) -> bool:
+        """Whether it reaches the picture's edge, so that its sizes are only lower bounds."""
+        left, top, right, bottom = self.shape.bounds
+        gap = min(left, top, self.size[0] - right, self.size[1] - bottom)
+        return bool(gap < 0.5)
 
     @cached_property
     def border(self) -> Geometry:
