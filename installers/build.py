@@ -72,7 +72,7 @@ def compile_opencv(python: Path) -> None:
     fresh = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-binary", name]
     subprocess.run(
         [python, "-m", "pip", "install", *fresh, name],
-        env=os.environ | {"CMAKE_ARGS": OPENCV_WITHOUT_VIDEO, "MACOSX_DEPLOYMENT_TARGET": "14.0"},
+        env=os.environ | {"CMAKE_ARGS": OPENCV_WITHOUT_VIDEO},
         check=True,
     )
 

@@ -1,6 +1,7 @@
 # The one PyInstaller description, for every system and for CPU and CUDA builds of torch alike.
 # installers/build.py runs it in an environment where the wheel is installed.
 import os
+import platform
 import re
 import sys
 from importlib.metadata import version
@@ -60,5 +61,9 @@ if sys.platform == "darwin":
         icon=ICON,
         bundle_identifier="org.dermotrace.Dermotrace",
         version=version("dermotrace"),
-        info_plist={"NSHighResolutionCapable": True, "LSMinimumSystemVersion": "14.0"},
+        # pip chose the wheels for the macOS that is building.
+        info_plist={
+            "NSHighResolutionCapable": True,
+            "LSMinimumSystemVersion": platform.mac_ver()[0].split(".")[0] + ".0",
+        },
     )

@@ -94,13 +94,15 @@ def install_first(python: Path, choices: list[list[str]]) -> bool:
 def provide_torch(python: Path, cards: list[Card]) -> bool:
     """Install a suitable torch unless there is one. Returns whether anything was installed."""
     builds, present = builds_for(cards), installed_build(python)
-    if present in [build.name for build in builds]:
+    names = [build.name for build in builds]
+    if present in names:
         return False
-    if builds and install_first(python, sources(builds)):
+    installed = bool(builds) and install_first(python, sources(builds))
+    if installed and installed_build(python) in names:  # a mirror may serve another build
         return True
     if cards:
         say(f"Dermotrace will use the processor, which is slower. {why_not(max(cards), builds)}")
-    return present is None and install_first(python, sources([]))
+    return installed or (present is None and install_first(python, sources([])))
 
 
 def why_not(card: Card, builds: list[Build]) -> str:

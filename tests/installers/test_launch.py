@@ -152,7 +152,8 @@ def test_torch_is_replaced_only_to_suit_the_card_and_an_unused_card_is_explained
             raise SetupError
         installed.append(" ".join(arguments))
 
-    monkeypatch.setattr(torch_builds, "output_of", lambda *_: cuda)
+    after = {"/cu126": "12.6", "/cu130": "13.0"}.get(installs)
+    monkeypatch.setattr(torch_builds, "output_of", lambda *_: after if installed else cuda)
     monkeypatch.setattr(torch_builds, "pip_install", pip_install)
     assert torch_builds.provide_torch("python", cards) == bool(installs)
     assert [installs in command for command in installed] == ([True] if installs else [])
