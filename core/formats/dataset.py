@@ -19,18 +19,25 @@ KEY_FILE = "dataset-key.csv"
 
 
 class DatasetWriter(Writer):
+    """Writes images and masks under codes, and says which are held out.
+
+    `barred` are the images that may be on neither side, and so are not to be written.
+    """
+
     def __init__(
         self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
     ) -> None:
         super().__init__(study, chosen, folder, keep_names)
         training, held = holdout.split(holdout.cases_of(study, chosen))
-        self._splits = {chosen[i].name: "train" for i in training} | {
-            chosen[i].name: "val" for i in held
-        }
+        sides = {chosen[i].name: False for i in training} | {chosen[i].name: True for i in held}
+        holdout.fix_sides(study, sides)
+        self._splits = {name: "val" if held_out else "train" for name, held_out in sides.items()}
+        self.barred = {item.name for item in chosen} - sides.keys()
         if not keep_names:
             self.stems = {
                 item.name: f"DT_{blob_name(item.work.key.encode())[:12]}" for item in chosen
             }
+            study.check_in_reach()
             key = study.review_folder / KEY_FILE
             known = {row["code"]: row["image"] for row in read_csv(key)} if key.exists() else {}
             known |= {code: name for name, code in self.stems.items()}
@@ -43,7 +50,7 @@ class DatasetWriter(Writer):
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         pixels = read_image(self.study.folder / item.name).pixels
         Image.fromarray(pixels).save(paths[0], compress_level=1)
-        paths[1].write_bytes(mask_png.encode(outline))
+        paths[1].write_bytes(mask_png.encode(outline, proposed=item.by_model))
 
     def describe(self, item: Chosen) -> dict[str, object]:
-        return {"image": self.files(item)[0], "split": self._splits.get(item.name, "val")}
+        return {"image": self.files(item)[0], "split": self._splits[item.name]}

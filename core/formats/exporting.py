@@ -9,6 +9,7 @@ from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import each
 from dermotrace.core.csv_files import write_csv
 from dermotrace.core.errors import UserError
+from dermotrace.core.formats.dataset import DatasetWriter
 from dermotrace.core.formats.names import Format
 from dermotrace.core.formats.writers import writer_for
 from dermotrace.core.geometry.measurements import measure
@@ -17,8 +18,15 @@ from dermotrace.core.images import manifest
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import Proposed
 from dermotrace.core.study.reference import MaskFolder, chosen_reference
-from dermotrace.core.study.selection import Chosen
+from dermotrace.core.study.selection import Chosen, check_untouched, verified
 from dermotrace.core.study.study import Study
+
+PARTIAL = f".{'[0-9a-f]' * 12}.partial*"
+"""The hidden files that `replacing` leaves behind when it is killed."""
+BARRED = (
+    "is left out: it has been trained on, and also belongs with the held-out images, as the same "
+    "picture or patient."
+)
 
 
 class AlreadyExported(UserError):
@@ -35,43 +43,77 @@ def export(
     keep_names: bool = False,
     progress: Progress = quietly,
 ) -> tuple[int, list[str]]:
-    """Returns how many outlines were written, and why any others were not."""
+    """Write the chosen outlines, each checked against its picture, and their manifest.
+
+    Returns how many were written, and why any others were not. With `replace`, an earlier export's
+    files are replaced or removed, except those of an image that could not be written this time.
+    """
     if not chosen:
         raise UserError(
             f"There is nothing to export: {study.reader} has no such outlines here. The readers "
             f"are: {', '.join(study.readers)}."
         )
-    folder = folder.resolve()
-    writer = writer_for(form)(study, chosen, folder, keep_names)
-    table = manifest.path_for(folder, form)
-    planned = {*writer.shared, *(file for item in chosen for file in writer.files(item))}
-    earlier = manifest.files_in(table)
+    folder, problems = folder.resolve(), list[str]()
+    sound = verified(study, chosen, problems, lambda *_: progress(0, len(chosen)))
+    if not sound:
+        return 0, problems
+    checked = {item.work for item in sound}
+    unread = [c for c in chosen if c.work not in checked and c.work in study.works_on(c.name)]
+    writer = writer_for(form)(study, [*sound, *unread], folder, keep_names)
+    if isinstance(writer, DatasetWriter):
+        problems += [f"{name} {BARRED}" for name in sorted(writer.barred)]
+        sound = [item for item in sound if item.name not in writer.barred]
+    table, unfinished = manifest.path_for(folder, form), manifest.unfinished_path_for(folder, form)
+    planned = {*writer.shared, *(file for item in sound for file in writer.files(item))}
+    earlier_rows, interrupted = manifest.rows_in(table), manifest.files_in(unfinished)
+    earlier = manifest.files_in(table) | interrupted
     _check_free(study, folder, planned, earlier, replace)
+    # Listed before they exist, so that the files of a killed export are still known as ours.
+    write_csv(unfinished, [{"files": manifest.files_cell([f])} for f in sorted(planned | earlier)])
+    for directory in {(folder / file).parent for file in interrupted}:
+        for partial in directory.glob(PARTIAL):
+            partial.unlink()
     rows: dict[str, dict[str, object]] = {}
 
     def write(item: Chosen) -> None:
         outline, files = item.outline(), writer.files(item)
+        listed = manifest.files_cell([*files, *writer.shared])
+        row = writer.describe(item) | _row(study, item, outline) | {"files": listed}
+        check_untouched(study, item)
         with ExitStack() as stack:
             writer.write(item, outline, [stack.enter_context(replacing(folder / f)) for f in files])
-        listed = manifest.SEPARATOR.join([*files, *writer.shared])
-        rows[item.name] = writer.describe(item) | _row(study, item, outline) | {"files": listed}
+            if files:
+                check_untouched(study, item)
+        rows[item.name] = row
 
-    problems: list[str] = []
     try:
-        count = len(list(each(chosen, write, problems, progress)))
+        count = len(list(each(sound, write, problems, progress)))
+        failed = [*unread, *(item for item in sound if item.name not in rows)]
+        if earlier_rows and not all(writer.files(item) for item in failed):
+            raise UserError(
+                f"{problems[0]} The earlier export in {folder} is left as it was, since the new "
+                "one would lack that outline."
+            )
         writer.finish()
     except BaseException:
         # What was written stays, whole, and the manifest must go on telling the truth about it.
-        done = [] if writer.shared else list(rows.values())
-        fresh = {row["files"] for row in done}
-        if done:
+        if rows and not writer.shared:
+            fresh = {row["files"] for row in rows.values()}
             write_csv(
-                table, [*done, *(r for r in manifest.rows_in(table) if r["files"] not in fresh)]
+                table, [*rows.values(), *(r for r in earlier_rows if r["files"] not in fresh)]
             )
+        if not interrupted and not any(
+            (folder / f).exists() for f in planned - manifest.files_in(table)
+        ):
+            unfinished.unlink()
         raise
-    write_csv(table, [rows[item.name] for item in chosen if item.name in rows])
+    spared = {file for item in failed for file in writer.files(item)}
+    kept = [row for row in earlier_rows if spared.intersection(manifest.files_of(row))]
+    write_csv(table, [*(rows[item.name] for item in sound if item.name in rows), *kept])
     for file in earlier - manifest.files_in(table):
         (folder / file).unlink(missing_ok=True)
+    unfinished.unlink()
+    study.index.flush()
     return count, problems
 
 
@@ -101,6 +143,7 @@ def _row(study: Study, item: Chosen, outline: Outline) -> dict[str, object]:
         "time": datetime.fromtimestamp(item.revision.at).astimezone().isoformat(timespec="seconds"),
         "state": item.revision.state,
         "model": proposed.model if proposed else "",
+        "origin": "; ".join(work.origin(revision) for work, revision in item.sources),
         "edited": "no" if all(work.is_unchanged(last) for work, last in item.sources) else "yes",
         **measure(outline, spacing).as_dict(),
         "scale": source,

@@ -1,8 +1,11 @@
 """The table that comes with every export, and by which an export is recognised later."""
 
 import csv
+import json
 import re
-from pathlib import Path, PureWindowsPath
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from dermotrace.core.csv_files import read_csv
 
@@ -14,6 +17,11 @@ def path_for(folder: Path, format_name: str) -> Path:
     return folder / f"manifest-{format_name}.csv"
 
 
+def unfinished_path_for(folder: Path, format_name: str) -> Path:
+    """The list of what an export is about to write. It stays behind only if that is killed."""
+    return path_for(folder, f"{format_name}-unfinished")
+
+
 def rows_in(path: Path) -> list[dict[str, str]]:
     """No rows for a missing file, or for somebody else's file of the same name."""
     try:
@@ -22,7 +30,21 @@ def rows_in(path: Path) -> list[dict[str, str]]:
         return []
 
 
+def files_cell(names: Sequence[str]) -> str:
+    """The `files` column: the names between bars, or a JSON list where those would be ambiguous."""
+    is_plain = all(name.isprintable() and "|" not in name and name[0] != "[" for name in names)
+    return SEPARATOR.join(names) if is_plain else json.dumps(list(names))
+
+
+def files_of(row: Mapping[str, object]) -> list[str]:
+    """The files that a row lists, relative to the manifest's folder and never outside it."""
+    names = (cell := str(row["files"])).split(SEPARATOR)
+    if cell.startswith('["'):
+        with suppress(ValueError):
+            names = [str(name) for name in json.loads(cell)]
+    return [n for n in names if not (path := Path(n)).anchor and ".." not in path.parts]
+
+
 def files_in(manifest: Path) -> set[str]:
-    """The files that the export wrote, relative to the manifest's folder and never outside it."""
-    names = {name for row in rows_in(manifest) for name in row["files"].split(SEPARATOR)}
-    return {n for n in names if not (path := PureWindowsPath(n)).anchor and ".." not in path.parts}
+    """All the files that the export wrote."""
+    return {name for row in rows_in(manifest) for name in files_of(row)}

@@ -1,15 +1,23 @@
-"""Which images are kept out of training, so that a model can be checked fairly on them."""
+"""Which images are kept out of training, so that a model can be checked fairly on them.
+
+Fine-tunes, dataset exports and `train` all use `split`. In a study, an image's side is the same for
+every reader and never changes.
+"""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from dermotrace.core.images.fingerprint import near_duplicates
+from dermotrace.core.errors import UserError
+from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.images.pairing import place_of
-from dermotrace.core.storage.records import Lesson
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Lesson, Side
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -18,63 +26,127 @@ FEWEST, MOST, SHARE = 8, 60, 0.2
 
 @dataclass(frozen=True)
 class Case:
-    """`patients` are any names for its patient. `was_held_out` is None if it was never used."""
+    """One image. Cases that share any of their `groups`, such as a patient, stay together.
+
+    `was_held_out` is None if it has no side yet. A `barred` case is on neither: it was trained on,
+    and also belongs with the held-out images.
+    """
 
     key: str
-    patients: tuple[str, ...]
+    groups: tuple[str, ...]
     fingerprint: bytes
     was_held_out: bool | None = None
+    barred: bool = False
+
+    @property
+    def patients(self) -> tuple[str, ...]:
+        return self.groups
+
+
+def split(
+    cases: Sequence[Case], *, fewest: int = FEWEST, most: int = MOST, share: float = SHARE
+) -> tuple[list[int], list[int]]:
+    """The indices to train on, and those to hold out: whole groups, with their near-duplicates.
+
+    Cases keep the side that they have. New groups are held out, in an order that depends only on
+    their keys, until there are about `share` of the cases, between `fewest` and `most`.
+    """
+    groups = _linked(cases)
+    cases = _inherit(cases, groups)
+    held = {index for index, case in enumerate(cases) if case.was_held_out and not case.barred}
+    new = [group for group in groups if cases[group[0]].was_held_out is None]
+    new.sort(key=lambda group: min(_shuffled(cases[index].key) for index in group))
+    wanted = min(max(fewest, round(share * len(cases))), most, len(cases) // 2)
+    for limit in (1.5 * wanted, len(cases) / 2):
+        for group in new:
+            if len(held) < wanted and len(held) + len(group) <= limit:
+                held.update(group)
+    training = [i for i, case in enumerate(cases) if i not in held and not case.barred]
+    return training, sorted(held)
 
 
 def cases_of(study: Study, chosen: Sequence[Chosen]) -> list[Case]:
-    """A patient is known by DICOM's ID, and by the first folder in which the paths differ."""
+    """A case for each chosen image, with the side that the study has for it or for its group.
+
+    That takes in what every reader has used, also of the images that are not chosen, or are gone.
+    """
+    names = {item.name for item in chosen}
+    others = [n for n in study.names if n not in names and _sides(study.works_on(n))]
+    images = [(item.name, [item.work, *study.works_on(item.name)]) for item in chosen]
+    images += [(name, study.works_on(name)) for name in others]
+    images += [("", [work]) for work in study.unplaced if _sides([work])]
+    groups = groups_of(study, [*names, *others])
+    prints = _fingerprints([works[0] for _, works in images])
+    cases = []
+    for name, works in images:
+        sides = _sides(works)
+        side = (True in sides) if sides else None
+        cases.append(
+            Case(works[0].key, groups.get(name, ()), prints[works[0]], side, len(sides) > 1)
+        )
+    return _inherit(cases, _linked(cases))[: len(chosen)] if len(cases) > len(chosen) else cases
+
+
+def groups_of(study: Study, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each image's patient: by DICOM's ID, and by the first folder in which the paths differ."""
     places = [place_of(name) for name in study.names]
     depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
-    cases = []
-    for item in chosen:
-        subfolder = place_of(item.name)[depth : depth + 1]
-        patients = (study.header(item.name).patient, *(f"{study.folder}/{f}" for f in subfolder))
-        lessons = item.work.all(Lesson)
-        cases.append(
-            Case(
-                item.work.key,
-                tuple(filter(None, patients)),
-                item.work.journal.blob(item.work.sighting.fingerprint),
-                lessons[0].held_out if lessons else None,
-            )
-        )
-    return cases
+    groups = {}
+    for name in names:
+        found = [f"{study.folder}/{folder}" for folder in place_of(name)[depth : depth + 1]]
+        with suppress(UserError):
+            found.insert(0, study.header(name).patient)
+        groups[name] = tuple(filter(None, found))
+    return groups
 
 
-def split(cases: Sequence[Case]) -> tuple[list[int], list[int]]:
-    """Indices to train on, and to hold out: whole groups of one patient and of near-duplicates.
-
-    An image keeps its side for good. One that was trained on before, and has since turned out to
-    belong with a held-out one, is on neither.
-    """
-    groups = sorted(_groups(cases), key=lambda g: min(_luck(cases[i].key) for i in g))
-    pasts = [{cases[i].was_held_out for i in group} for group in groups]
-    barred = {i for group, past in zip(groups, pasts, strict=True) if True in past for i in group}
-    held = {i for i in barred if cases[i].was_held_out is not False}
-    wanted = min(max(FEWEST, round(SHARE * len(cases))), MOST, len(cases) // 2)
-    for limit in (1.5 * wanted, len(cases) / 2):
-        for group, past in zip(groups, pasts, strict=True):
-            if len(held) < wanted and past == {None} and len(held | group) <= limit:
-                held |= group
-    return sorted(set(range(len(cases))) - held - barred), sorted(held)
+def fix_sides(study: Study, held_out: Mapping[str, bool]) -> None:
+    """Save the side of each named image that had none, for all readers and for good."""
+    for name, side in held_out.items():
+        if not _sides(study.works_on(name)):
+            with suppress(UserError):  # an image that cannot be read is not used either
+                study.record(study.identify(name), Side(held_out=side))
+    study.save()
 
 
-def _groups(cases: Sequence[Case]) -> list[set[int]]:
+def _sides(works: Sequence[Work]) -> set[bool]:
+    lessons = {lesson.held_out for work in works for lesson in work.all(Lesson)}
+    return lessons | {side.held_out for work in works for side in work.all(Side)}
+
+
+def _fingerprints(works: Sequence[Work]) -> dict[Work, bytes]:
+    found: dict[str, bytes] = {}
+    for journal in {work.journal for work in works}:
+        found |= journal.blobs(w.sighting.fingerprint for w in works if w.journal is journal)
+    return {
+        w: found.get(w.sighting.fingerprint) or w.journal.blob(w.sighting.fingerprint)
+        for w in works
+    }
+
+
+def _inherit(cases: Sequence[Case], groups: Sequence[Sequence[int]]) -> list[Case]:
+    """The cases, each with the side that its group is on."""
+    result = list(cases)
+    for group in groups:
+        sides = {cases[index].was_held_out for index in group} - {None}
+        for index in group if sides else ():
+            barred = cases[index].barred or (True in sides and cases[index].was_held_out is False)
+            result[index] = replace(cases[index], was_held_out=True in sides, barred=barred)
+    return result
+
+
+def _linked(cases: Sequence[Case]) -> list[list[int]]:
     sets = DisjointSet(range(len(cases)))
     first_of: dict[str, int] = {}
     for index, case in enumerate(cases):
-        for patient in case.patients:
-            sets.merge(index, first_of.setdefault(patient, index))
-    prints = [case.fingerprint for case in cases]
+        for group in case.groups:
+            sets.merge(index, first_of.setdefault(group, index))
+    pictured = [index for index, case in enumerate(cases) if case.fingerprint]
+    prints = [cases[index].fingerprint for index in pictured]
     for a, b in near_duplicates(prints, prints):
-        sets.merge(a, b)
-    return list(sets.subsets())
+        sets.merge(pictured[a], pictured[b])
+    return [sorted(group) for group in sets.subsets()]
 
 
-def _luck(key: str) -> bytes:
-    return hashlib.sha256(key.encode()).digest()
+def _shuffled(key: str) -> bytes:
+    return hashlib.sha256(os.fsencode(key)).digest()

@@ -120,6 +120,11 @@ class Study:
         return self.newest(Rules) or NO_RULES
 
     @property
+    def study_wide(self) -> list[Work]:
+        """The records that concern no one image, for each reader in each folder that has any."""
+        return [journal.study_wide for journal in self._archive.journals]
+
+    @property
     def unsaved(self) -> bool:
         return any(journal.unsaved for journal in self._archive.journals)
 
@@ -144,7 +149,7 @@ class Study:
 
         They are those on one image or, without a `name`, those on the study as a whole.
         """
-        works = self.works_on(name) if name else [j.study_wide for j in self._archive.journals]
+        works = self.works_on(name) if name else self.study_wide
         signed = [(work.journal.reader, record) for work in works for record in work.all(kind)]
         return sorted(signed, key=lambda pair: pair[1].order)
 
@@ -306,6 +311,15 @@ class Study:
         with self._lock:
             self._archive.add(self._archive.journal_for(""), replace(record, image=""), blobs)
 
+    def add_to(self, key: str, record: Record, blobs: Iterable[bytes] = ()) -> None:
+        """Add to this reader's work with that key, wherever its image is now. No file is read."""
+        with self._lock:
+            holders = [j for j in self._archive.journals if j.is_own and key in j.works]
+            if not holders:
+                raise UserError(f"{self.reader}'s work is no longer in {self.folder}.")
+            journal = max(holders, key=self._archive.can_write)
+            self._archive.add(journal, replace(record, image=key), blobs)
+
     def set_rules(self, rules: Rules) -> None:
         fresh = Record()
         self.add(replace(rules, uid=fresh.uid, at=fresh.at))
@@ -313,6 +327,11 @@ class Study:
     def save(self) -> None:
         """Raises `NotSaved` if anything could not be written."""
         self._archive.save()
+
+    def check_in_reach(self) -> None:
+        """Raise unless `review_folder` is this study's. Call it before writing a file there."""
+        self._archive.follow_rename()
+        self._archive.review.check()
 
     def back_up(self) -> None:
         self._archive.back_up()
