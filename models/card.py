@@ -24,7 +24,8 @@ class Card:
     """`size` is the input's (height, width), and `threshold` the logit at the lesion's border.
 
     `margin` then moves that border out, or in, by a share of the lesion's radius.
-    `flips` averages over mirrored views, and `zoom` looks again, closer, at a small lesion.
+    `flips` averages over mirrored views, and `zoom` looks again, closer, in a frame that is
+    `context` times the lesion's extent.
     `sources` are the public data sets that the weights learnt from, and `licence` their terms.
     """
 
@@ -35,6 +36,7 @@ class Card:
     margin: float = 0.0
     flips: bool = False
     zoom: bool = False
+    context: float = 2.6
     created: str = ""
     parent: str = ""
     data: str = ""
@@ -46,8 +48,8 @@ class Card:
     def __post_init__(self) -> None:
         if len(self.size) != 2 or not all(32 <= side <= 2048 for side in self.size):
             raise ValueError("the input size must be two numbers from 32 to 2048")
-        if not (-50 < self.threshold < 50 and -1 < self.margin < 1):
-            raise ValueError("the threshold or the margin is out of range")
+        if not (-50 < self.threshold < 50 and -1 < self.margin < 1 and self.context >= 1):
+            raise ValueError("the threshold, the margin or the context is out of range")
         object.__setattr__(self, "size", tuple(self.size))
         object.__setattr__(self, "sources", tuple(self.sources))
 
@@ -55,7 +57,7 @@ class Card:
     def terms(self) -> str:
         """The licence in plain words."""
         if NON_COMMERCIAL in self.licence:
-            return f"Non-commercial use only ({self.licence})"
+            return f"Non-commercial ({self.licence})"
         return "Any use (CC0)" if self.licence == PUBLIC_DOMAIN else self.licence or "Not stated"
 
     def inheriting(self, *others: "Card") -> "Card":

@@ -16,9 +16,8 @@ Run = Callable[[Pixels], Logits]
 
 WORKING_SIDE = 512
 MAP_SCALE = 2
-ZOOM_CONTEXT = 2.6
-"""The closer look's frame is this many times the lesion's extent."""
 CLOSEST, WIDEST = 0.35, 0.8
+"""The closer look's side, as a share of the picture. A wider one would show nothing new."""
 
 
 def resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -45,7 +44,7 @@ def logit_map(run: Run, pixels: Pixels, card: Card) -> Logits:
     frame = landscape(pixels)
     height, width = (MAP_SCALE * side for side in card.size)
     logits = resized(_look(run, frame, card), height, width)
-    box = Frame.around_mask(logits > card.threshold, ZOOM_CONTEXT, CLOSEST)
+    box = Frame.around_mask(logits > card.threshold, card.context, CLOSEST)
     if card.zoom and box.side <= WIDEST:
         on_frame, on_map = box.slices(frame.shape), box.slices(logits.shape)
         first = logits[on_map]

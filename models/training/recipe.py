@@ -48,6 +48,7 @@ class Recipe:
     freeze_norm: bool = False
     flips: bool = False
     zoom: bool = False
+    context: float = 2.6
     checks: int = 8
 
     def __post_init__(self) -> None:

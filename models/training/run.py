@@ -162,6 +162,7 @@ def _starting_model(run: Run, teacher: Model | None) -> Model:
         recipe.size,
         flips=recipe.flips,
         zoom=recipe.zoom,
+        context=recipe.context,
         parent=model_hash(run.start) if run.start else "",
         data=f"{len(run.training)} training and {len(run.validation)} validation images",
         sources=recipe.sources,
