@@ -5,6 +5,7 @@ import json
 import os
 import threading
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,67 @@ from dermotrace.core.home import home
 _lock = threading.RLock()
 
 
-def read_settings() -> dict[str, Any]:
-    """A missing or damaged file gives the defaults: no work is kept here."""
+@dataclass(frozen=True)
+class Settings:
+    """Everything that is remembered between launches. No work is kept here.
+
+    Attributes:
+        reader: The name last chosen in the window, or "" for the login name.
+        model: The name of the model in use, or "" for the bundled one.
+        appearance: "System", "Light" or "Dark".
+        taught: Whether the first hint has been followed or dismissed.
+        look: The view options that are remembered, by name.
+        layout: Qt's saved geometry of the window and its splitters, in base64.
+        folders: Facts about each folder that was opened, by its full path, the latest last.
+    """
+
+    reader: str = ""
+    model: str = ""
+    appearance: str = "System"
+    taught: bool = False
+    look: dict[str, bool] = field(default_factory=dict)
+    layout: list[str] = field(default_factory=list)
+    folders: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def get(self, name: str) -> Any:
+        """For the model library, until it reads `model` itself."""
+        return getattr(self, name)
+
+
+def read_settings() -> Settings:
+    """A setting that is missing or damaged has its default."""
     try:
-        return dict(json.loads((home() / "settings.json").read_bytes()))
+        saved = dict(json.loads((home() / "settings.json").read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
-        return {}
+        return Settings()
+    kinds = {name: type(default) for name, default in vars(Settings()).items()}
+    return Settings(**{name: saved[name] for name in kinds if type(saved.get(name)) is kinds[name]})
 
 
 def change_settings(**changes: Any) -> None:
+    """Set fields of `Settings`, or raise `OSError`."""
     with _lock:
-        settings = read_settings()
-        if (text := json.dumps(settings | changes, indent=1)) != json.dumps(settings, indent=1):
+        before = read_settings()
+        text = json.dumps(vars(replace(before, **changes)), indent=1)
+        if text != json.dumps(vars(before), indent=1):  # as text, since the folders' order counts
             with replacing(home() / "settings.json") as partial:
                 partial.write_text(text, "ascii")
 
 
+def remember(**changes: Any) -> None:
+    """Set fields that are only a convenience. On a full disk this comes to nothing."""
+    with suppress(OSError):
+        change_settings(**changes)
+
+
 def default_reader() -> str:
-    return getpass.getuser()
+    """The reader for the window and for every command, unless one is named."""
+    return read_settings().reader or getpass.getuser()
 
 
 def remembered_folders() -> dict[str, dict[str, Any]]:
     """What is kept about each folder that was opened, by its full path, the latest last."""
-    return dict(read_settings().get("folders", {}))
+    return read_settings().folders
 
 
 def folders_present() -> tuple[Path, ...]:

@@ -28,7 +28,7 @@ def save(picture: Image.Image, name: str) -> None:
 def correct(hands: Hands, clicks: int) -> None:
     """Click the reference where the outline is farthest from it."""
     for _ in range(clicks):
-        border = hands.window.readout.facts.reference.parts[0].exterior.coords
+        border = hands.window.state.scores.facts.reference.parts[0].exterior.coords
         hands.click(max(border[::10], key=hands.outline.distance))
 
 
@@ -39,7 +39,7 @@ def main() -> None:
     window.showNormal()
     window.resize(1280, 760)
     hands.settle()
-    window.finish_dressing()
+    window.draw_icons()
     for clicks in (1, 0, 2, 0):
         correct(hands, clicks)
         hands.key("Return")
@@ -60,7 +60,7 @@ def main() -> None:
     hands.key("Z")
     for name, view in (
         ("window", "image_view"),
-        ("sheet", "sheet_view"),
+        ("sheet", "contact_sheet"),
         ("figures", "study_view"),
     ):
         hands.command(view)

@@ -20,15 +20,15 @@ def start(folder: Path | None, reader: str | None = None, reference: Path | None
     """A shown window, on its way to the folder's first picture."""
     sys.setswitchinterval(SWITCH_SECONDS)
     window = Window(reader)
-    sys.excepthook = lambda _kind, error, _traceback: window.notices.unexpected(error)
+    sys.excepthook = lambda _kind, error, _traceback: window.messages.unexpected(error)
     # The icons' library is imported ahead of torch, behind which it would wait for the linker.
-    dressing = QTimer(window, singleShot=True)
-    lane = window.workers.lane()
-    dressing.timeout.connect(
-        lambda: lane.submit(lambda: import_module("qtawesome"), lambda _: window.finish_dressing())
+    icons = QTimer(window, singleShot=True)
+    lane = window.workers.lane("icons")
+    icons.timeout.connect(
+        lambda: lane.submit(lambda: import_module("qtawesome"), lambda _: window.draw_icons())
     )
-    dressing.start(600 if folder else 0)
-    window.document.sheets.loaded.connect(lambda _: dressing.isActive() and dressing.start(0))
+    icons.start(600 if folder else 0)
+    window.state.prefetcher.loaded.connect(lambda _: icons.isActive() and icons.start(0))
     if folder:
         window.folders.open(folder, reference)
     window.show()

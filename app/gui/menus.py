@@ -1,157 +1,139 @@
-"""Where each command stands in the menus and on the toolbar."""
+"""The menus, the toolbar and the rows of buttons, filled from the controllers' declarations."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget, QWidgetAction
 
+from dermotrace.app.gui.actions import Actions
 from dermotrace.app.gui.common import theme
-from dermotrace.app.gui.common.widgets import literal
-from dermotrace.app.gui.panels.adjust import Adjust
-from dermotrace.app.gui.panels.welcome import recent_folders
-from dermotrace.core.settings import read_settings
+from dermotrace.app.gui.common.declarations import Action, Needs, Submenu
+from dermotrace.app.gui.common.widgets import ActionButton, literal
+from dermotrace.app.gui.panels.workspace import Workspace
 
-if TYPE_CHECKING:
-    from dermotrace.app.gui.window import Window
-
-TIDY = "smooth fill_holes keep_largest | proposal_again clear"
-SHOW = "reference proposal readers unsure disagreement diameters"
-MENUS = {
-    "&File": "open Recent demo | import export report | quit",
-    "&Edit": f"undo redo history | tighter looser {TIDY}",
-    "&Tools": "border brush eraser polygon delete_part | smaller larger | ruler copy_scale",
-    "&Image": "accept no_lesion flag exclude send_back | next previous",
-    "&View": (
-        "image_view sheet_view study_view | fit actual_size zoom_in zoom_out zoom_to_lesion | "
-        "hidden Display | Appearance"
-    ),
-    "&Study": "Reader blind Second_reading rules | outline_all finetune models",
-    "&Help": "guide keys self_check about",
+MENU_BAR = ("File", "Edit", "Tools", "Image", "View", "Study", "Help")
+GROUPS = {
+    "File": "open exchange quit",
+    "Edit": "history shape restart",
+    "Tools": "tools size scale",
+    "Image": "decide move",
+    "View": "views zoom show appearance",
+    "Study": "reading model",
+    "Toolbar": "main tools history move zoom views reader",
+    "Bar": "decide accept",
+    "Side": "scale history",
 }
-TOOLBAR = (
-    "open export finetune | border brush eraser polygon delete_part ruler Tidy | undo redo | "
-    "previous next | fit zoom_to_lesion hidden Display | image_view sheet_view study_view"
-)
-WITH_TEXT = ("open", "export", "finetune")
-Choice = tuple[str, Callable[[], object], bool]
+"""The order of each menu's groups. Within a group, it is the order of declaration."""
+RIGHT_GROUP = "reader"
+BESIDE_ICON = Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+Declared = Action | Submenu
 
 
 class Menus:
-    def __init__(self, window: "Window") -> None:
-        self._window = window
-        self.toolbar = QToolBar("Tools", window, movable=False, iconSize=QSize(22, 22))
-        self.toolbar.setObjectName("tools")
-        self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        window.addToolBar(self.toolbar)
-        self._submenus = {
-            "Recent": self._listing("Recent folders", self._recent),
-            "Appearance": self._listing("Appearance", self._appearances),
-            "Reader": self._listing("Reader", self._readers),
-            "Second_reading": self._listing("Second reading", self._colleagues),
-        }
-        display, tidy = QMenu("Display", window), QMenu("Tidy the outline", window)
-        self._submenus["Display"] = display
-        for title, names in MENUS.items():
-            self._fill(window.menuBar().addMenu(title), names)
-        self._fill(tidy, TIDY)
-        self._fill(display, f"{SHOW} |")
-        sliders = QWidgetAction(display)
-        sliders.setDefaultWidget(Adjust(window.display))
-        display.addAction(sliders)
-        self._popups = {
-            "Tidy": (self._popup(tidy), "mdi6.auto-fix"),
-            "Display": (self._popup(display), "mdi6.brightness-6"),
-        }
-        self._fill(self.toolbar, TOOLBAR)
-        self.reader = self._popup(self._submenus["Reader"])
-        self.reader.setToolTip("Who is reading. Click to switch.")
-        space = QWidget()
-        space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.toolbar.addWidget(space)
-        self.toolbar.addWidget(self.reader)
-        for labelled in (
-            self.reader,
-            *(self.toolbar.widgetForAction(window.commands[name]) for name in WITH_TEXT),
-        ):
-            assert isinstance(labelled, QToolButton)
-            labelled.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    """`buttons` holds the toolbar's button for each submenu that is there, by name."""
+
+    def __init__(
+        self, window: Workspace, actions: Actions, declarations: Sequence[Declared]
+    ) -> None:
+        self._window, self._actions = window, actions
+        self._placed: dict[str, dict[str, list[Declared]]] = defaultdict(lambda: defaultdict(list))
+        for declared in declarations:
+            for place in declared.places.split():
+                menu, group = place.split("/")
+                self._placed[menu][group].append(declared)
+        self._submenus = {d.name: d for d in declarations if isinstance(d, Submenu)}
+        self.buttons: dict[str, QToolButton] = {}
+        for title in MENU_BAR:
+            self._fill(window.menuBar().addMenu(f"&{title}"), title)
+        self._fill_toolbar()
+        for name, panel in (("Bar", window.bar), ("Side", window.side)):
+            for _, members in self._groups(name):
+                for declared in members:
+                    main = isinstance(declared, Action) and declared.prominent
+                    panel.add_button(ActionButton(actions[declared.name], primary=main))
 
     def draw_icons(self) -> None:
-        for popup, icon in (*self._popups.values(), (self.reader, "mdi6.account-circle-outline")):
-            popup.setIcon(theme.icon(icon))
+        for name, button in self.buttons.items():
+            button.setIcon(theme.icon(self._submenus[name].icon))
 
-    def update_states(self) -> None:
-        window = self._window
-        name = window.fontMetrics().elidedText(
-            window.folders.reader, Qt.TextElideMode.ElideRight, 170
-        )
-        self.reader.setText(literal(name) + (", blind  " if window.document.blind else "  "))
-        for popup, _ in self._popups.values():
-            popup.setEnabled(window.commands["border"].isEnabled())
+    def update_states(self, available: Needs) -> None:
+        for name, button in self.buttons.items():
+            submenu = self._submenus[name]
+            button.setEnabled(submenu.needs <= available)
+            if submenu.caption:
+                button.setText(literal(submenu.caption()) + "  ")
 
-    def _fill(self, target: QMenu | QToolBar, names: str) -> None:
-        for name in names.split():
-            if name == "|":
-                target.addSeparator()
-            elif name in self._window.commands:
-                target.addAction(self._window.commands[name])
-            elif isinstance(target, QToolBar):
-                target.addWidget(self._popups[name][0])
-            else:
-                target.addMenu(self._submenus[name])
+    def _groups(self, menu: str) -> Iterator[tuple[str, list[Declared]]]:
+        placed = self._placed[menu]
+        for group in dict.fromkeys([*GROUPS.get(menu, "").split(), *placed]):
+            if group in placed:
+                yield group, placed[group]
 
-    def _popup(self, menu: QMenu) -> QToolButton:
-        popup = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        popup.setMenu(menu)
-        popup.setToolTip(menu.title())
-        popup.setAccessibleName(menu.title())
-        return popup
+    def _fill(self, menu: QMenu, name: str) -> None:
+        for _, members in self._groups(name):
+            if not menu.isEmpty():
+                menu.addSeparator()
+            for declared in members:
+                if isinstance(declared, Action):
+                    menu.addAction(self._actions[declared.name])
+                else:
+                    menu.addMenu(self._submenu(declared))
 
-    def _listing(self, title: str, choices: Callable[[], Iterable[Choice]]) -> QMenu:
-        """A menu that is filled each time it opens."""
-        menu = QMenu(title, self._window)
+    def _fill_toolbar(self) -> None:
+        toolbar = QToolBar("Tools", self._window, movable=False, iconSize=QSize(22, 22))
+        toolbar.setObjectName("tools")
+        toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self._window.addToolBar(toolbar)
+        for group, members in self._groups("Toolbar"):
+            if group == RIGHT_GROUP:
+                toolbar.addWidget(space := QWidget())
+                space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+            elif toolbar.actions():
+                toolbar.addSeparator()
+            for declared in sorted(members, key=lambda member: isinstance(member, Submenu)):
+                if isinstance(declared, Submenu):
+                    toolbar.addWidget(self._button(declared))
+                    continue
+                toolbar.addAction(action := self._actions[declared.name])
+                if declared.prominent and isinstance(
+                    button := toolbar.widgetForAction(action), QToolButton
+                ):
+                    button.setToolButtonStyle(BESIDE_ICON)
 
-        def fill() -> None:
-            menu.clear()
-            for text, run, current in choices():
-                action = menu.addAction(literal(text))
-                action.setCheckable(current)
-                action.setChecked(current)
-                action.triggered.connect(lambda _=False, run=run: run())
-            if menu.isEmpty():
-                menu.addAction("None yet").setEnabled(False)
+    def _button(self, submenu: Submenu) -> QToolButton:
+        button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        button.setMenu(self._submenu(submenu))
+        button.setToolTip(submenu.text)
+        button.setAccessibleName(submenu.text)
+        if submenu.caption:
+            button.setToolButtonStyle(BESIDE_ICON)
+        self.buttons[submenu.name] = button
+        return button
 
-        menu.aboutToShow.connect(fill)
+    def _submenu(self, submenu: Submenu) -> QMenu:
+        """Made once, however many places it has."""
+        if made := self._window.findChild(QMenu, submenu.name):
+            return made
+        menu = QMenu(submenu.text, self._window)
+        menu.setObjectName(submenu.name)
+        self._fill(menu, submenu.name)
+        if submenu.choices:
+            menu.aboutToShow.connect(lambda: _list_choices(menu, submenu))
+        if submenu.widget:
+            menu.addSeparator()
+            holder = QWidgetAction(menu)
+            holder.setDefaultWidget(submenu.widget)
+            menu.addAction(holder)
         return menu
 
-    def _recent(self) -> Iterable[Choice]:
-        return (
-            (str(folder), partial(self._window.folders.open, folder), False)
-            for folder in recent_folders()
-        )
 
-    def _appearances(self) -> Iterable[Choice]:
-        current = read_settings().get("appearance", "System")
-        return (
-            (name, partial(self._window.use_appearance, name), name == current)
-            for name in theme.APPEARANCES
-        )
-
-    def _readers(self) -> Iterable[Choice]:
-        folders, study = self._window.folders, self._window.document.study
-        for name in study.readers if study else [folders.reader]:
-            yield name, partial(folders.switch_reader, name), name == folders.reader
-        yield "Another reader…", self._window.errands.another_reader, False
-
-    def _colleagues(self) -> Iterable[Choice]:
-        window = self._window
-        for name in window.document.study.colleagues if window.document.study else ():
-            yield (
-                f"Review {name}",
-                partial(window.errands.second_reading, name),
-                name == window.document.reviewing,
-            )
-        if window.document.reviewing:
-            yield "Back to my own reading", partial(window.queue.review, ""), False
+def _list_choices(menu: QMenu, submenu: Submenu) -> None:
+    menu.clear()
+    for choice in submenu.choices() if submenu.choices else ():
+        action = menu.addAction(literal(choice.text))
+        action.setCheckable(choice.current)
+        action.setChecked(choice.current)
+        action.triggered.connect(lambda _=False, run=choice.run: run())
+    if menu.isEmpty():
+        menu.addAction("None yet").setEnabled(False)

@@ -1,143 +1,70 @@
-"""The main window: it lays the parts out and joins them up."""
+"""The main window: the workspace, with a controller for each feature."""
 
-from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from dermotrace.app.gui.actions import Actions
-from dermotrace.app.gui.canvas.canvas import Canvas
-from dermotrace.app.gui.canvas.tools.border import Border
-from dermotrace.app.gui.canvas.tools.brush import Brush, Eraser
-from dermotrace.app.gui.canvas.tools.parts import DeletePart
-from dermotrace.app.gui.canvas.tools.polygon import Polygon
-from dermotrace.app.gui.canvas.tools.ruler import Ruler
-from dermotrace.app.gui.canvas.tools.tool import Tool
-from dermotrace.app.gui.common import theme
-from dermotrace.app.gui.common.widgets import ActionButton, ask, column, holder
-from dermotrace.app.gui.common.workers import Workers
-from dermotrace.app.gui.controllers.errands import Errands
-from dermotrace.app.gui.controllers.finetuning import Learning
-from dermotrace.app.gui.controllers.importing import Importing
-from dermotrace.app.gui.controllers.messages import Notices
-from dermotrace.app.gui.controllers.opening import Folders
+from dermotrace.app.gui.common.declarations import Action, Needs
+from dermotrace.app.gui.common.widgets import ask
+from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.controllers.decisions import DecisionController
+from dermotrace.app.gui.controllers.editing import EditController
+from dermotrace.app.gui.controllers.exporting import ExportController
+from dermotrace.app.gui.controllers.finetuning import FinetuneController
+from dermotrace.app.gui.controllers.help import HelpController
+from dermotrace.app.gui.controllers.importing import ImportController
+from dermotrace.app.gui.controllers.messages import MessageController
+from dermotrace.app.gui.controllers.opening import FolderController
+from dermotrace.app.gui.controllers.readers import ReaderController
+from dermotrace.app.gui.controllers.scale import ScaleController
+from dermotrace.app.gui.controllers.viewing import ViewController
 from dermotrace.app.gui.menus import Menus
-from dermotrace.app.gui.panels.action_bar import ActionBar
-from dermotrace.app.gui.panels.banner import Banners
-from dermotrace.app.gui.panels.contact_sheet import ContactSheet
-from dermotrace.app.gui.panels.image_list import ImageList
-from dermotrace.app.gui.panels.side import SidePanel
-from dermotrace.app.gui.panels.status import StatusLine
-from dermotrace.app.gui.panels.study_view import StudyView
-from dermotrace.app.gui.panels.welcome import Welcome
-from dermotrace.app.gui.state import decisions
-from dermotrace.app.gui.state.document import Document
-from dermotrace.app.gui.state.image_queue import ImageQueue
-from dermotrace.app.gui.state.live_scores import LiveScores
-from dermotrace.app.gui.state.thumbnails import Thumbnails
-from dermotrace.app.gui.state.view_options import ViewOptions
-from dermotrace.core.settings import change_settings, read_settings
+from dermotrace.app.gui.panels.workspace import Workspace
 
 
-class Window(QMainWindow):
+class Window(Workspace):
+    """Making a controller here registers it. Within a menu's group, their order counts."""
+
     def __init__(self, reader: str | None = None) -> None:
         super().__init__()
-        self.view = "image_view"
-        self.workers = Workers(self)
-        self.document = document = Document(self.workers)
-        self.queue, self.readout, self.display = (
-            ImageQueue(document),
-            LiveScores(document),
-            ViewOptions(self),
+        self.folders = FolderController(self, reader)
+        self.importing = ImportController(self, self.folders)
+        self.exporting = ExportController(self)
+        self.editing = EditController(self)
+        self.scale = ScaleController(self)
+        self.decisions = DecisionController(self)
+        self.viewing = ViewController(self)
+        self.readers = ReaderController(self, self.folders)
+        self.finetuning = FinetuneController(self, self.folders)
+        self.help = HelpController(self)
+        self.messages = MessageController(self)
+
+        self._controllers = self.findChildren(Controller)
+        declared = [item for controller in self._controllers for item in controller.actions()]
+        self.commands = self._actions = Actions(
+            self, (item for item in declared if isinstance(item, Action))
         )
-        self.banners, self.status = Banners(), StatusLine(document)
-        self.folders = Folders(self, self.queue, self.banners, reader)
-        self.errands = Errands(self, self.folders, self.banners)
-        self.importing = Importing(self, self.folders, self.banners)
-        self.learning = Learning(self, self.status, self.folders, self.banners)
-        self.notices = Notices(self.queue, self.banners, self.errands.export)
-        self.tools: dict[str, Tool] = {
-            "border": Border(document),
-            "brush": Brush(document),
-            "eraser": Eraser(document),
-            "polygon": Polygon(document),
-            "delete_part": DeletePart(document),
-            "ruler": Ruler(document, self.errands.ask_length),
-        }
-        self.canvas = Canvas(document, self.readout, self.display, self.tools["border"])
-        self.commands = Actions(self)
-        self.menus = Menus(self)
-        self._lay_out()
-        for signal in (document.changed, self.display.changed, self.folders.refreshed):
-            signal.connect(self._follow)
-        document.opened.connect(partial(self.show_view, "image_view"))
-        self.folders.refreshed.connect(self.side.list_references)
-        self.side.reference_chosen.connect(self.folders.use_reference)
-        self.canvas.stepped.connect(self.queue.step)
-        self.images.tiles.clicked.connect(self._leave_overview)
-        for view in (self.images.tiles, self.contact_sheet.tiles, self.figures):
-            view.chosen.connect(self._open_image)
-        for field in (self.images.search, self.side.note):
-            field.left.connect(self._focus_view)
+        self.menus = Menus(self, self._actions, declared)
+        self.restore_layout()
+        self.changed.connect(self._follow)
+        self.restyled.connect(self.draw_icons)
         self.setAcceptDrops(True)
         self.show_view("image_view")
 
-    def finish_dressing(self) -> None:
+    def draw_icons(self) -> None:
         """Icons and thumbnails, which wait so that the first picture need not."""
-        self.commands.draw_icons()
+        self._actions.draw_icons()
         self.menus.draw_icons()
-        self.images.tiles.ready = True
+        self.images.tiles.painter.ready = True
         self.images.tiles.repaint_tiles()
 
-    def show_view(self, name: str) -> None:
-        self.view = name
-        pages = {
-            "image_view": self.image_page,
-            "sheet_view": self.contact_sheet,
-            "study_view": self.figures,
-        }
-        self.pages.setCurrentWidget(self.splitter if self.document.study else self.welcome)
-        self.views.setCurrentWidget(pages[name])
-        if not self.document.study:
-            self.welcome.list_recent()
-        elif name == "study_view":
-            self.figures.refresh()
-        self._focus_view()
-        self._follow()
-
-    def use_tool(self, name: str) -> None:
-        self.canvas.use(self.tools[name])
-        self._follow()
-
-    def resize_tool(self, factor: float) -> None:
-        self.canvas.tool.resize(factor)
-        self.canvas.update()
-
-    def toggle_look(self, name: str) -> None:
-        self.display.set(name, value := not getattr(self.display.look, name))
-        if name == "zoom_to_lesion":
-            self.canvas.frame(lesion=value)
-
-    def use_appearance(self, name: str) -> None:
-        change_settings(appearance=name)
-        theme.apply_theme(QApplication.instance())  # type: ignore[arg-type]
-        self.finish_dressing()
-        self.show_view(self.view)
-
-    def enter(self) -> None:
-        if self.display.look.hidden:
-            self.display.set("hidden", False)
-        elif not (self.canvas.tool.gesture or self.canvas.preview or self.canvas.tool.finish()):
-            decisions.accept_and_go_on(self.queue)
-            self.learning.suggest()
-        self.canvas.update()
-
-    def escape(self) -> None:
-        if not (self.canvas.tool.cancel() or self.bar.cancel()):
-            self.use_tool("border")
-        self.canvas.update()
+    def changeEvent(self, event: QEvent) -> None:
+        """The reader may be coming back from another window on the same folder."""
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.folders.refresh()
+        super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -149,8 +76,8 @@ class Window(QMainWindow):
         )
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.side.keep_note()
-        failure = self.document.saver.save_now()
+        self.document.save()
+        failure = self.state.saver.save_now()
         if (
             failure
             and not failure.kept
@@ -159,87 +86,24 @@ class Window(QMainWindow):
             event.ignore()
             return
         self.hide()
+        for controller in self._controllers:
+            controller.stop()
+        self.workers.close()
+        self.folders.leave()
         for timer in self.findChildren(QTimer):
             timer.stop()
-        self.learning.tuner.cancel()
-        self.workers.close()
-        if study := self.document.study:
-            self.document.saver.save(study)
-            self.document.saver.save_now()
-            study.index.flush()
-        self.folders.remember_place()
-        states = self.saveGeometry(), self.splitter.saveState(), self.image_page.saveState()
-        change_settings(layout=[state.toStdString() for state in map(QByteArray.toBase64, states)])
-
-    def _lay_out(self) -> None:
-        thumbnails, commands = Thumbnails(self.document), self.commands
-        self.welcome = Welcome(self.folders.choose, self.folders.open_demo, self.folders.open)
-        self.images = ImageList(self.queue, thumbnails)
-        self.contact_sheet = ContactSheet(self.queue, thumbnails)
-        self.figures = StudyView(self.queue)
-        self.side = SidePanel(
-            self.readout, [ActionButton(commands[name]) for name in ("ruler", "history")]
-        )
-        buttons: list[QWidget] = [
-            ActionButton(commands[name]) for name in ("no_lesion", "exclude", "flag", "send_back")
-        ]
-        self.bar = ActionBar(
-            self.canvas, [*buttons, ActionButton(commands["accept"], primary=True)]
-        )
-        middle = column(self.canvas, self.bar)
-        middle.setStretch(0, 1)
-        middle.setSpacing(0)
-        self.image_page = _splitter(holder(middle), self.side, stretchy=0, sizes=[850, 250])
-        self.views = _stack(self.image_page, self.contact_sheet, self.figures)
-        self.splitter = _splitter(self.images, self.views, stretchy=1, sizes=[235, 1100])
-        self.pages = _stack(self.welcome, self.splitter)
-        whole = column(self.banners, self.pages)
-        whole.setStretch(1, 1)
-        whole.setSpacing(0)
-        self.setCentralWidget(holder(whole))
-        self.setStatusBar(self.status)
-        room = self.screen().availableSize()
-        self.resize((room * 0.85).expandedTo(QSize(1600, 1000)).boundedTo(room))
-        if room.height() <= self.height():
-            self.setWindowState(Qt.WindowState.WindowMaximized)
-        restorers = self.restoreGeometry, self.splitter.restoreState, self.image_page.restoreState
-        for restore, state in zip(restorers, read_settings().get("layout", ()), strict=False):
-            restore(QByteArray.fromBase64(state.encode()))
-
-    def _focus_view(self) -> None:
-        views = self.canvas, self.contact_sheet.tiles, self.figures
-        (views[self.views.currentIndex()] if self.document.study else self.welcome).setFocus()
-
-    def _leave_overview(self) -> None:
-        if self.view != "image_view":
-            self.show_view("image_view")
-
-    def _open_image(self, name: str) -> None:
-        self.queue.go_to(name)
-        self.show_view("image_view")
+        self.remember_layout()
 
     def _follow(self) -> None:
         document = self.document
-        self.commands.update_states()
-        self.menus.update_states()
-        self.status.hint.setText(
-            self.canvas.tool.hint if document.study and self.view == "image_view" else ""
-        )
+        if not document.study:
+            available = Needs.NOTHING
+        elif self.view != "image_view":
+            available = Needs.STUDY
+        else:
+            available = Needs.PICTURE if document.draft else Needs.IMAGE_VIEW
+        self._actions.update_states(available)
+        self.menus.update_states(available)
+        self.status.hint.setText(self.canvas.tool.hint if available >= Needs.IMAGE_VIEW else "")
         parts = (document.name, document.study.folder.name if document.study else "", "Dermotrace")
         self.setWindowTitle(" – ".join(filter(None, parts)).replace("[*]", "[*][*]"))
-
-
-def _splitter(*widgets: QWidget, stretchy: int, sizes: list[int]) -> QSplitter:
-    splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-    for widget in widgets:
-        splitter.addWidget(widget)
-    splitter.setStretchFactor(stretchy, 1)
-    splitter.setSizes(sizes)
-    return splitter
-
-
-def _stack(*widgets: QWidget) -> QStackedWidget:
-    stack = QStackedWidget()
-    for widget in widgets:
-        stack.addWidget(widget)
-    return stack

@@ -1,8 +1,9 @@
-"""Each image's figures, worked out once and then kept in the study's index."""
+"""Each image's scores and sizes, worked out once and then kept in the study's index."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import NamedTuple, TypeVar
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.consensus import majority
@@ -13,21 +14,49 @@ from dermotrace.core.picture import Spacing
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import Revision, State
 from dermotrace.core.study import proposal_cache
+from dermotrace.core.study.proposal_cache import Proposer
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Keyed, Reference
 from dermotrace.core.study.study import Study
 
 MAJORITY = "the majority of the others"
+Shape = TypeVar("Shape")
+
+
+class Comparison(NamedTuple):
+    """The proposal and the reader against the reference; with none, the one against the other."""
+
+    model: Scores | None = None
+    reader: Scores | None = None
+    correction: Scores | None = None
+
+
+def compare_all(
+    proposal: Shape | None,
+    outline: Shape | None,
+    reference: Shape | None,
+    score: Callable[[Shape, Shape], Scores | None],
+) -> Comparison:
+    """The scores of one image, for the panel beside it and for the study's statistics."""
+    if reference:
+        return Comparison(*(score(s, reference) if s else None for s in (proposal, outline)))
+    return Comparison(correction=score(proposal, outline) if proposal and outline else None)
 
 
 @dataclass
-class ImageFigures:
-    """`taught` says that `model` was fine-tuned on this image, so that its score proves nothing.
+class ImageStats:
+    """One image's row in the study's statistics.
 
-    `agreement` is by pair of readers, each with whether all its outlines were independent.
+    Attributes:
+        hidden: Blind reading hides its scores, so the row has only its name and state.
+        taught: `model` was fine-tuned on this image, so that its score proves nothing.
+        agreement: By pair of readers: their scores, the second's longest diameter, and whether
+            all their outlines were independent.
     """
 
     name: str
     state: State
+    hidden: bool = False
     confidence: float | None = None
     model: str = ""
     taught: bool = False
@@ -51,13 +80,25 @@ class ImageFigures:
         return self.reader_scores or self.model_scores or self.correction
 
 
-class Figures:
-    """For one reader against one reference. `model` is the hash of the model for new images."""
+class Scorer:
+    """Scores a study's images for one reader, with the session's present reference and model.
 
-    def __init__(self, study: Study, reference: Reference | None, model: str) -> None:
-        self.study, self.reference, self.model = study, reference, model
+    `get_segmenter` is called only if an image needs outlining: one whose proposal has left the
+    cache, or one in `outline` that has none. That is done as the image's turn comes, so no
+    result depends on what the cache holds.
+    """
 
-    def of_all(self, names: Iterable[str], progress: Progress = quietly) -> list[ImageFigures]:
+    def __init__(
+        self,
+        session: ReadingSession,
+        get_segmenter: Callable[[], Proposer] | None = None,
+        outline: Iterable[str] = (),
+    ) -> None:
+        self.session, self.study = session, session.study
+        self.reference, self.model = session.reference, session.model
+        self._get_segmenter, self._outline = get_segmenter, set(outline)
+
+    def of_all(self, names: Iterable[str], progress: Progress = quietly) -> list[ImageStats]:
         names, rows = list(names), []
         try:
             for done, name in enumerate(names):
@@ -67,9 +108,9 @@ class Figures:
             self.study.index.flush()
         return rows
 
-    def of(self, name: str) -> ImageFigures:
-        row = ImageFigures(name, self.study.state(name))
-        if row.state != State.EXCLUDED:
+    def of(self, name: str) -> ImageStats:
+        row = ImageStats(name, self.study.state(name), self.session.hides(name))
+        if row.state != State.EXCLUDED and not row.hidden:
             try:
                 self._fill(row)
             except UserError as error:
@@ -80,15 +121,20 @@ class Figures:
         """The proposal that the reader worked from, or else the present one, and its model."""
         if (record := proposal_cache.stored(self.study, name)) and (work := self.study.work(name)):
             return Keyed.stored(work, record), record.model
-        if proposal_cache.confidence(self.study, name, self.model) is None:
-            return None, ""
 
         def load() -> Outline:
-            if not (proposal := proposal_cache.cached(self.study, name, self.model)):
+            if proposal := proposal_cache.cached(self.study, name, self.model):
+                return proposal.outline
+            if not self._get_segmenter:
                 raise UserError(f"{name} needs outlining again: its proposal has left the cache.")
-            return proposal.outline
+            return proposal_cache.propose(self.study, name, self._get_segmenter()).outline
 
-        return Keyed(f"{self.model} {self.study.file_key(name)}", load), self.model
+        proposal = Keyed(f"{self.model} {self.study.file_key(name)}", load)
+        if proposal_cache.confidence(self.study, name, self.model) is None:
+            if not (self._get_segmenter and name in self._outline):
+                return None, ""
+            _ = proposal.outline
+        return proposal, self.model
 
     def outline(self, name: str) -> Keyed | None:
         work = self.study.work(name)
@@ -113,7 +159,7 @@ class Figures:
 
         return Measurements(*self.study.index.remember("sizes", f"{shape.key} {spacing}", find))  # type: ignore[arg-type]
 
-    def _fill(self, row: ImageFigures) -> None:
+    def _fill(self, row: ImageStats) -> None:
         study, name = self.study, row.name
         (proposal, row.model), outline = self.proposal(name), self.outline(name)
         works = study.works_on(name)
@@ -132,14 +178,13 @@ class Figures:
         row.proposal_size = self.size(proposal, spacing) if proposal else None
         if len(works) > 1:
             self._agree(row, spacing)
-        if reference := self.reference.of(name) if self.reference else None:
-            row.reference_size = self.size(reference, spacing)
-            row.model_scores = self.scores(proposal, reference, spacing)
-            row.reader_scores = self.scores(outline, reference, spacing)
-        else:
-            row.correction = self.scores(proposal, outline, spacing)
+        reference = self.reference.of(name) if self.reference else None
+        row.reference_size = self.size(reference, spacing) if reference else None
+        row.model_scores, row.reader_scores, row.correction = compare_all(
+            proposal, outline, reference, lambda a, b: self.scores(a, b, spacing)
+        )
 
-    def _agree(self, row: ImageFigures, spacing: Spacing | None) -> None:
+    def _agree(self, row: ImageStats, spacing: Spacing | None) -> None:
         counted = {
             work.journal.reader: (Keyed.stored(work, revision), work.is_independent(revision))
             for work in self.study.works_on(row.name)
@@ -160,3 +205,8 @@ class Figures:
 def _majority(shapes: list[Keyed]) -> Keyed:
     key = "+".join(sorted(shape.key for shape in shapes))
     return Keyed(key, lambda: majority([shape.outline for shape in shapes]))
+
+
+def Figures(study: Study, reference: Reference | None, model: str) -> Scorer:
+    """For the `report` command, until it calls `make_report`."""
+    return Scorer(ReadingSession(study, reference, model=model))

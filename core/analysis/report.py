@@ -1,7 +1,8 @@
 """A study as one self-contained page, with a table of every image beside it."""
 
 import base64
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -9,24 +10,54 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from dermotrace import resources
-from dermotrace.core.analysis.image_stats import Figures, ImageFigures
-from dermotrace.core.analysis.study_stats import findings
+from dermotrace.core.analysis.image_stats import ImageStats, Scorer
+from dermotrace.core.analysis.study_stats import study_sections
 from dermotrace.core.atomic import replacing
 from dermotrace.core.csv_files import write_csv
 from dermotrace.core.errors import UserError
 from dermotrace.core.images import drawing
 from dermotrace.core.images.read import read_preview
+from dermotrace.core.progress import Progress, quietly
+from dermotrace.core.storage.records import State
+from dermotrace.core.study.proposal_cache import Proposer
+from dermotrace.core.study.reading import ReadingSession
 
 WORST = 6
+PAGE_MARK = re.compile(rb"<!DOCTYPE html>.*<title>Dermotrace report: ", re.DOTALL)
+TABLE_MARK = re.compile(rb"\xef\xbb\xbfimage,reader,state,note,model,confidence,fine_tuned_on,")
+MARK_BYTES = 8192
+"""An earlier report's page and table are known by the marks, within this much of their start."""
+
+
+def make_report(
+    session: ReadingSession,
+    get_segmenter: Callable[[], Proposer] | None,
+    models: Mapping[str, str],
+    page: Path,
+    progress: Progress = quietly,
+) -> list[str]:
+    """Score every image, and write `page` with a table beside it under the same name with .csv.
+
+    `get_segmenter` is called if an image needs outlining, and `models` gives the names of the
+    models' hashes. Returns why any image could not be scored.
+
+    Raises:
+        UserError: A file that is not an earlier report is in the way. Nothing was written.
+    """
+    _check_free(page)
+    study, reference = session.study, session.reference
+    scored = [name for name in study.names if reference or study.state(name) != State.NEW]
+    scorer = Scorer(session, get_segmenter, outline=scored)
+    rows = scorer.of_all(study.names, progress)
+    write_report(scorer, rows, models, page)
+    return [row.problem for row in rows if row.problem]
 
 
 def write_report(
-    figures: Figures, rows: Sequence[ImageFigures], models: Mapping[str, str], page: Path
+    scorer: Scorer, rows: Sequence[ImageStats], models: Mapping[str, str], page: Path
 ) -> None:
-    """Write `page`, and the table under the same name with .csv. `models` names the hashes."""
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"The report is a web page, so call it {page.stem or 'report'}.html.")
-    study, reference = figures.study, figures.reference.label if figures.reference else None
+    """Write the page and the table from rows that are already scored."""
+    study, reference = scorer.study, scorer.reference.label if scorer.reference else None
     template = Environment(loader=FileSystemLoader(resources.FOLDER), autoescape=True).get_template(
         "report.html"
     )
@@ -35,16 +66,30 @@ def write_report(
         today=date.today(),
         reference=reference,
         models={row.model: models.get(row.model, "model") for row in rows if row.model},
-        sections=findings(rows, study.reader, reference, models),
-        worst=_worst(figures, rows),
+        sections=study_sections(rows, study.reader, reference, models),
+        worst=_worst(scorer, rows),
         colours=drawing,
     )
+    _check_free(page)  # again, since scoring can take minutes
     with replacing(page) as partial:
         partial.write_text(html, "utf-8", "replace")
-    write_csv(page.with_suffix(".csv"), [_columns(figures, row) for row in rows])
+    write_csv(page.with_suffix(".csv"), [_columns(scorer, row) for row in rows])
 
 
-def _worst(figures: Figures, rows: Sequence[ImageFigures]) -> list[dict[str, object]]:
+def _check_free(page: Path) -> None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"The report is a web page, so call it {page.stem or 'report'}.html.")
+    for path, mark in ((page, PAGE_MARK), (page.with_suffix(".csv"), TABLE_MARK)):
+        if path.exists():
+            with path.open("rb") as file:
+                if not mark.match(file.read(MARK_BYTES)):
+                    raise UserError(
+                        f"{path} is in the way, and is not from an earlier report. Nothing was "
+                        "written. Give the report another name."
+                    )
+
+
+def _worst(scorer: Scorer, rows: Sequence[ImageStats]) -> list[dict[str, object]]:
     scored = [
         (s.dice, r.name)
         for r in rows
@@ -54,11 +99,11 @@ def _worst(figures: Figures, rows: Sequence[ImageFigures]) -> list[dict[str, obj
     for dice, name in sorted(scored)[:WORST]:
         with suppress(UserError):
             shapes = (
-                (figures.reference and figures.reference.of(name), drawing.REFERENCE),
-                (figures.proposal(name)[0], drawing.PROPOSAL),
-                (figures.outline(name), drawing.OUTLINE),
+                (scorer.reference and scorer.reference.of(name), drawing.REFERENCE),
+                (scorer.proposal(name)[0], drawing.PROPOSAL),
+                (scorer.outline(name), drawing.OUTLINE),
             )
-            pixels = read_preview(figures.study.folder / name).pixels
+            pixels = read_preview(scorer.study.folder / name).pixels
             picture = drawing.drawn(
                 pixels, [(shape.outline, c) for shape, c in shapes if shape], 640
             )
@@ -72,11 +117,11 @@ def _worst(figures: Figures, rows: Sequence[ImageFigures]) -> list[dict[str, obj
     return cases
 
 
-def _columns(figures: Figures, row: ImageFigures) -> dict[str, object]:
-    work = figures.study.work(row.name)
+def _columns(scorer: Scorer, row: ImageStats) -> dict[str, object]:
+    work = scorer.study.work(row.name)
     columns: dict[str, object] = {
         "image": row.name,
-        "reader": figures.study.reader,
+        "reader": scorer.study.reader,
         "state": row.state,
         "note": work.note if work else "",
         "model": row.model,

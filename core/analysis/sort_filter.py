@@ -1,17 +1,17 @@
 """Searching, filtering and sorting a study's images."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dermotrace.core.analysis.image_stats import Figures, ImageFigures
+from dermotrace.core.analysis.image_stats import ImageStats, Scorer
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.listing import canonical
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage.records import Proposed, State
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Keyed
-from dermotrace.core.study.study import Study
 
 ALL, UNSURE, POOR, SENT_BACK = "All images", "Needs a look", "Dice under 0.8", "Sent back"
 BY_STATE = {"To do": (State.NEW, State.EDITED)} | {state.title(): (state,) for state in State}
@@ -19,23 +19,23 @@ FILTERS = (ALL, *BY_STATE, UNSURE, POOR, SENT_BACK)
 NAME, STATE = "Name", "State"
 
 
-def _dice(row: ImageFigures) -> float | None:
+def _dice(row: ImageStats) -> float | None:
     return row.scores.dice if row.scores else None
 
 
-def _assd(row: ImageFigures) -> tuple[str, float] | None:
+def _assd(row: ImageStats) -> tuple[str, float] | None:
     """Millimetres sort apart from pixels. An undefined distance is the worst there is."""
     if not (scores := row.scores):
         return None
     return scores.unit, -(float("inf") if scores.assd is None else scores.assd)
 
 
-def _size(row: ImageFigures) -> tuple[str, float] | None:
+def _size(row: ImageStats) -> tuple[str, float] | None:
     size = row.outline_size or row.proposal_size
     return (size.unit, -size.area) if size else None
 
 
-BY_FIGURE: dict[str, Callable[[ImageFigures], object]] = {
+BY_FIGURE: dict[str, Callable[[ImageStats], object]] = {
     "Least confident first": lambda row: row.confidence,
     "Lowest Dice first": _dice,
     "Highest ASSD first": _assd,
@@ -51,12 +51,27 @@ class Arrangement:
     sort: str = NAME
 
     @property
-    def needs_figures(self) -> bool:
+    def needs_stats(self) -> bool:
         return self.sort in BY_FIGURE or self.filter in (UNSURE, POOR)
 
+    def without_stats(self) -> "Arrangement":
+        """Less any filter or order that goes by scores, for when blind reading begins."""
+        return replace(
+            self,
+            filter=ALL if self.filter in (UNSURE, POOR) else self.filter,
+            sort=NAME if self.sort in BY_FIGURE else self.sort,
+        )
 
-def arrange(study: Study, wish: Arrangement, figures: Mapping[str, ImageFigures]) -> list[str]:
-    """The search looks in names and notes. Images that lack the sorting figure come last."""
+
+def arrange(
+    session: ReadingSession, wish: Arrangement, stats: Mapping[str, ImageStats]
+) -> list[str]:
+    """The names to list, in order. The search looks in names and notes.
+
+    Images that lack the sorting figure come last, as do those whose figures are hidden.
+    """
+    study = session.study
+    stats = {name: row for name, row in stats.items() if not session.hides(name)}
     names, works = study.names, dict(study.works())
     if words := canonical(wish.search).casefold().strip():
         noted = {name for name, work in works.items() if words in work.note.casefold()}
@@ -64,13 +79,13 @@ def arrange(study: Study, wish: Arrangement, figures: Mapping[str, ImageFigures]
     if wish.filter in BY_STATE:
         names = [name for name in names if study.state(name) in BY_STATE[wish.filter]]
     elif wish.filter == SENT_BACK:
-        names = [name for name in names if name in works and sent_back(study, name)]
+        names = [name for name in names if name in works and sent_back(session, name)]
     elif wish.filter != ALL:
         value, limit = (
             (_dice, 0.8) if wish.filter == POOR else (lambda row: row.confidence, NEEDS_A_LOOK)
         )
         names = [
-            n for n in names if n in figures and (v := value(figures[n])) is not None and v < limit
+            n for n in names if n in stats and (v := value(stats[n])) is not None and v < limit
         ]
     if wish.sort == STATE:
         order = {state: place for place, state in enumerate(State)}
@@ -79,25 +94,36 @@ def arrange(study: Study, wish: Arrangement, figures: Mapping[str, ImageFigures]
         keys = {
             n: key
             for n in names
-            if n in figures and (key := BY_FIGURE[wish.sort](figures[n])) is not None
+            if n in stats and (key := BY_FIGURE[wish.sort](stats[n])) is not None
         }
         return sorted(keys, key=keys.__getitem__) + [name for name in names if name not in keys]  # type: ignore[arg-type]
     return list(names)
 
 
-def sent_back(study: Study, name: str) -> dict[str, str]:
+def including(names: Sequence[str], wanted: Sequence[str], order: Sequence[str]) -> list[str]:
+    """`names` with those `wanted` that it lacks, each put before the first that follows it.
+
+    `order` has all the study's names. Undo uses this to list an image that was filtered out.
+    """
+    listed, rank = list(names), {name: place for place, name in enumerate(order)}
+    for name in sorted((set(wanted) - set(names)) & rank.keys()):
+        later = (place for place, other in enumerate(listed) if rank.get(other, 0) > rank[name])
+        listed.insert(next(later, len(listed)), name)
+    return listed
+
+
+def sent_back(session: ReadingSession, name: str) -> dict[str, str]:
     """The note of each second reader who did not approve this reader's present outline."""
-    work = study.work(name)
-    verdicts = study.verdicts(name, work.latest if work else None)
+    verdicts = session.verdicts_on(name)
     return {reader: verdict.note for reader, verdict in verdicts.items() if not verdict.approved}
 
 
-def second_reading_order(figures: Figures, colleague: str, progress: Progress) -> list[str]:
+def second_reading_order(scorer: Scorer, colleague: str, progress: Progress) -> list[str]:
     """A colleague's accepted images, by their lowest Dice with the reference or any other reader.
 
     Where there is neither, it is their Dice with the proposal that they started from.
     """
-    study, agreement = figures.study, {}
+    study, agreement = scorer.study, {}
     works = {name: work for name, work in dict(study.works(colleague)).items() if work.accepted}
     for done, (name, work) in enumerate(works.items()):
         progress(done, len(works))
@@ -110,10 +136,10 @@ def second_reading_order(figures: Figures, colleague: str, progress: Progress) -
                 for w in study.works_on(name)
                 if w.counted and w is not work
             ]
-            if figures.reference and figures.reference.label != colleague:
-                others += filter(None, [figures.reference.of(name)])
+            if scorer.reference and scorer.reference.label != colleague:
+                others += filter(None, [scorer.reference.of(name)])
             others = others or ([Keyed.stored(work, proposed)] if proposed else [])
-            scores = [figures.scores(theirs, other, study.scale(name)[0]) for other in others]
+            scores = [scorer.scores(theirs, other, study.scale(name)[0]) for other in others]
             agreement[name] = min((s.dice for s in scores if s), default=1.0)
     study.index.flush()
     return sorted(agreement, key=agreement.__getitem__)

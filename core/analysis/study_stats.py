@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dermotrace.core.analysis.charts import Chart
-from dermotrace.core.analysis.image_stats import ImageFigures
+from dermotrace.core.analysis.image_stats import ImageStats
 from dermotrace.core.analysis.intervals import summarise
 from dermotrace.core.geometry.metrics import Scores
 from dermotrace.core.storage.records import State
@@ -30,10 +30,13 @@ class Section:
     charts: list[Chart] = field(default_factory=list)
 
 
-def findings(
-    rows: Sequence[ImageFigures], reader: str, reference: str | None, models: Mapping[str, str]
+def study_sections(
+    rows: Sequence[ImageStats], reader: str, reference: str | None, models: Mapping[str, str]
 ) -> list[Section]:
-    """`reference` is its label, and `models` gives the names of those hashes that have one."""
+    """The sections of the study view and of the report.
+
+    `reference` is the reference's label, and `models` gives the names of the models' hashes.
+    """
 
     def model_name(digest: str) -> str:
         return f"{models.get(digest, 'model')} ({digest})"
@@ -53,11 +56,13 @@ def findings(
     return [section for section in sections if section.rows or section.notes]
 
 
-def not_outlined(rows: Sequence[ImageFigures]) -> int:
-    return sum(not (row.model or row.problem or row.state == State.EXCLUDED) for row in rows)
+def not_outlined(rows: Sequence[ImageStats]) -> int:
+    return sum(
+        not (row.model or row.problem or row.hidden or row.state == State.EXCLUDED) for row in rows
+    )
 
 
-def _progress(rows: Sequence[ImageFigures], reader: str) -> Section:
+def _progress(rows: Sequence[ImageStats], reader: str) -> Section:
     counts = Counter(row.state for row in rows)
     columns = ["Images", *(state.title() for state in State)]
     section = Section(
@@ -68,6 +73,11 @@ def _progress(rows: Sequence[ImageFigures], reader: str) -> Section:
             "Excluded, and in none of the figures below: "
             f"{counted(counts[State.EXCLUDED], 'image')}."
         )
+    if hidden := sum(row.hidden and row.state != State.EXCLUDED for row in rows):
+        section.notes.append(
+            "Blind reading: in none of the figures below, as not accepted yet: "
+            f"{counted(hidden, 'image')}."
+        )
     if waiting := not_outlined(rows):
         section.notes.append(
             f"Not in the model's figures, as not outlined yet: {counted(waiting, 'image')}."
@@ -77,7 +87,7 @@ def _progress(rows: Sequence[ImageFigures], reader: str) -> Section:
     return section
 
 
-def _model(rows: Sequence[ImageFigures], model: str, reference: str) -> Section:
+def _model(rows: Sequence[ImageStats], model: str, reference: str) -> Section:
     scored = [row for row in rows if row.model_scores]
     fair = [row for row in scored if not row.taught]
     section = Section(f"Proposals of {model} against {reference}")
@@ -97,7 +107,7 @@ def _model(rows: Sequence[ImageFigures], model: str, reference: str) -> Section:
     return section
 
 
-def _reader(accepted: Sequence[ImageFigures], reader: str, reference: str) -> Section:
+def _reader(accepted: Sequence[ImageStats], reader: str, reference: str) -> Section:
     section = Section(f"Accepted outlines of {reader} against {reference}")
     scored = [row for row in accepted if row.reader_scores]
     groups = {words: [r for r in scored if r.independent == own] for own, words in ORIGINS.items()}
@@ -112,7 +122,7 @@ def _reader(accepted: Sequence[ImageFigures], reader: str, reference: str) -> Se
     return section
 
 
-def _corrections(accepted: Sequence[ImageFigures]) -> Section:
+def _corrections(accepted: Sequence[ImageStats]) -> Section:
     scored = [
         (r.correction, r.outline_size.longest) for r in accepted if r.correction and r.outline_size
     ]
@@ -126,7 +136,7 @@ def _corrections(accepted: Sequence[ImageFigures]) -> Section:
     return section
 
 
-def _agreement(rows: Sequence[ImageFigures]) -> Section:
+def _agreement(rows: Sequence[ImageStats]) -> Section:
     groups = defaultdict(list)
     for row in rows:
         for pair, (scores, diameter, independent) in row.agreement.items():
@@ -142,7 +152,7 @@ def _agreement(rows: Sequence[ImageFigures]) -> Section:
     return section
 
 
-def _effort(by_model: Mapping[str, Sequence[ImageFigures]]) -> Section:
+def _effort(by_model: Mapping[str, Sequence[ImageStats]]) -> Section:
     columns = ("Model", "Accepted", "Gestures, mean", "Seconds, median", "Accepted unchanged")
     section = Section("Effort per image, by model", [], columns)
     for model, rows in by_model.items():
@@ -192,7 +202,7 @@ def _statistics(scored: Sequence[Scored]) -> Iterator[Sequence[str]]:
             )
 
 
-def _bland_altman(rows: Sequence[ImageFigures], size: str, who: str) -> Iterator[Chart]:
+def _bland_altman(rows: Sequence[ImageStats], size: str, who: str) -> Iterator[Chart]:
     for unit in ("mm", "px"):
         own = [row for row in rows if row.reference_size and row.reference_size.unit == unit]
         if len(own) < 2:
@@ -211,12 +221,12 @@ def _bland_altman(rows: Sequence[ImageFigures], size: str, who: str) -> Iterator
         )
 
 
-def _scored(scores: Scores | None, row: ImageFigures) -> Scored:
+def _scored(scores: Scores | None, row: ImageStats) -> Scored:
     assert scores and row.reference_size
     return scores, row.reference_size.longest
 
 
-def _unchanged(rows: Sequence[ImageFigures]) -> list[str]:
+def _unchanged(rows: Sequence[ImageStats]) -> list[str]:
     if not (assisted := [row.unchanged for row in rows if not row.independent]):
         return []
     return [

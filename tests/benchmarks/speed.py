@@ -25,13 +25,14 @@ import torch
 from PIL import Image
 
 from dermotrace.core import Outline, compare, read_image
-from dermotrace.core.analysis.image_stats import Figures
+from dermotrace.core.analysis.image_stats import Scorer
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.formats.exporting import export
 from dermotrace.core.formats.names import Format
 from dermotrace.core.formats.writers import writer_for
 from dermotrace.core.images.synthetic import write_demo
 from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import MaskFolder
 from dermotrace.core.study.revising import revise
 from dermotrace.core.study.selection import select
@@ -198,8 +199,8 @@ class Bench:
         study.save()
         assert len(select(study)) == 10_000
         # The masks are one file, so one image's figures can fill the whole index.
-        figures, reference = Figures(study, MaskFolder(study), proposal.model), MaskFolder(study)
-        figures.of(study.names[0])
+        reference = MaskFolder(study)
+        Scorer(ReadingSession(study, reference, model=proposal.model)).of(study.names[0])
         first = reference.of(study.names[0]).key
         known = [
             (k, key, v)

@@ -61,7 +61,7 @@ class Dermotrace:
             self.await_picture()
 
     def await_picture(self):
-        spin(lambda: self.document.sheet)
+        spin(lambda: self.document.image)
         spin(lambda: self.document.shown is not None)
 
     def open(self, folder):
@@ -217,19 +217,19 @@ def stalls(kind, folder):
         return 1000 * max(b - a for a, b in pairwise(ticks))
 
     result = {"loading": during(lambda: None, peer.rest)}
-    result["inference"] = during(window.errands.outline_all, peer.rest)
+    result["inference"] = during(window.finetuning.outline_all, peer.rest)
     for _ in range(20):
-        window.enter()
+        window.decisions.enter()
         peer.await_picture()
-    dialog = ExportDialog(window, peer.document, print)
+    dialog = ExportDialog(window, window.state, print)
     dialog.folder.setText(str(folder.with_name("exported")))
     result["export"] = during(dialog.start.click, peer.rest)
-    window.learning.dialog.begin()
+    window.finetuning.dialog.begin()
     peer.rest()
-    tuner = window.learning.tuner
+    job = window.finetuning.job
     result["finetune"] = during(
-        window.learning.dialog.start.click,
-        lambda: spin(lambda: len(tuner.losses) > 20 or not tuner.process),
+        window.finetuning.dialog.start.click,
+        lambda: spin(lambda: len(job.losses) > 20 or not job.process),
     )
     return result
 
@@ -255,7 +255,7 @@ def review(kind, folder):
 
     def show_figures():
         window.show_view("study_view")
-        spin(lambda: window.figures.sections)
+        spin(lambda: window.study_view.sections)
 
     result = {"figures": timed(show_figures)}
     window.show_view("image_view")

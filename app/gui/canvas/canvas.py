@@ -26,9 +26,7 @@ from dermotrace.app.gui.canvas.pyramid import Pyramid
 from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common.widgets import claimable
-from dermotrace.app.gui.state.document import Document
-from dermotrace.app.gui.state.live_scores import LiveScores
-from dermotrace.app.gui.state.view_options import ViewOptions
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.picture import Size
 
@@ -40,15 +38,14 @@ class Canvas(QWidget):
 
     stepped = Signal(int)
 
-    def __init__(
-        self, document: Document, readout: LiveScores, display: ViewOptions, tool: Tool
-    ) -> None:
+    def __init__(self, state: WindowState, tool: Tool) -> None:
         super().__init__()
-        self.document, self.readout, self.display, self.tool = document, readout, display, tool
+        document, scores, options = state.document, state.scores, state.options
+        self.document, self.scores, self.options, self.tool = document, scores, options, tool
         self.view = Viewport()
         self.keys = KeyPointer(self)
         self.preview: Draft | None = None
-        self.levels = Pyramid(document, self._pixels_across)
+        self.pyramid = Pyramid(state, self._pixels_across)
         # True while it fits the lesion, False the image, and None once the reader has moved it.
         self._framing: bool | None = False
         self._framed = False
@@ -61,16 +58,16 @@ class Canvas(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setCursor(Qt.CursorShape.CrossCursor)
-        document.moved.connect(self._take_sheet)
+        document.moved.connect(self._take_image)
         document.changed.connect(self._follow)
-        readout.changed.connect(self._redraw)
-        display.changed.connect(self._redraw)
-        self.levels.sharpened.connect(self._redraw)
+        scores.changed.connect(self._redraw)
+        options.changed.connect(self._redraw)
+        self.pyramid.sharpened.connect(self._redraw)
 
     @property
     def image_size(self) -> Size:
-        sheet = self.levels.sheet
-        return sheet.picture.header.size if sheet and sheet.picture else (1, 1)
+        image = self.pyramid.image
+        return image.picture.header.size if image and image.picture else (1, 1)
 
     def use(self, tool: Tool) -> None:
         self.tool.cancel()
@@ -104,13 +101,13 @@ class Canvas(QWidget):
         self.zoom(1 / (self.view.scale * self.devicePixelRatioF()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        document, look, area = self.document, self.display.look, QRectF(self.rect())
+        document, look, area = self.document, self.options.look, QRectF(self.rect())
         with QPainter(self) as painter:
-            if not self.levels.pixels:
+            if not self.pyramid.pixels:
                 painter.fillRect(area, QColor(BACKDROP, BACKDROP, BACKDROP))
                 painter.setPen(QColor("#EEEEEE"))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                error = self.levels.sheet.error if self.levels.sheet else ""
+                error = self.pyramid.image.error if self.pyramid.image else ""
                 painter.drawText(area.adjusted(60, 0, -60, 0), flags, error)
                 return
             painter.drawImage(0, 0, self._rendered())
@@ -137,8 +134,8 @@ class Canvas(QWidget):
         if event.button() == Button.MiddleButton or self._space:
             self._panning = event.position()
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
-        elif self.display.look.hidden:
-            self.display.set("hidden", False)
+        elif self.options.look.hidden:
+            self.options.set("hidden", False)
         elif (draft := self.document.draft) and event.button() == Button.LeftButton:
             eraser = event.pointingDevice().pointerType() == QPointingDevice.PointerType.Eraser
             alt = eraser or bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
@@ -225,17 +222,17 @@ class Canvas(QWidget):
         self._space = held
         self.setCursor(Qt.CursorShape.OpenHandCursor if held else Qt.CursorShape.CrossCursor)
 
-    def _take_sheet(self) -> None:
-        """Until the next sheet is ready, the last picture stays, without outlines: no flicker."""
+    def _take_image(self) -> None:
+        """Until the next image is ready, the last picture stays, without outlines: no flicker."""
         self.tool.cancel()
         self.preview = None
-        if (sheet := self.document.sheet) or not self.document.name:
-            self.levels.show(sheet)
-            self.frame(lesion=self.display.look.zoom_to_lesion)
+        if (image := self.document.image) or not self.document.name:
+            self.pyramid.show(image)
+            self.frame(lesion=self.options.look.zoom_to_lesion)
 
     def _follow(self) -> None:
-        sheet = self.levels.sheet
-        untouched = sheet and not sheet.standing.draft and not self.tool.gesture
+        image = self.pyramid.image
+        untouched = image and not image.standing.draft and not self.tool.gesture
         if self._framing and not self._framed and untouched:
             self.frame(lesion=True)
         if self.tool.gesture and self.tool.gesture.draft != self.document.draft:
@@ -244,7 +241,7 @@ class Canvas(QWidget):
 
     def _look_through(self, view: Viewport) -> None:
         self.view = self.tool.view = view.kept_in_sight(self.image_size, self.size())
-        self.levels.sharpen_soon()
+        self.pyramid.sharpen_soon()
         self._redraw()
 
     def _pixels_across(self) -> float:
@@ -255,13 +252,13 @@ class Canvas(QWidget):
         self.update()
 
     def _rendered(self) -> QImage:
-        look, ratio = self.display.look, self.devicePixelRatioF()
+        look, ratio = self.options.look, self.devicePixelRatioF()
         if not self._background or self._background.devicePixelRatio() != ratio:
             self._background = render(
-                self.levels.pixels, self.image_size, self.view, self.size(), ratio, look.tone
+                self.pyramid.pixels, self.image_size, self.view, self.size(), ratio, look.tone
             )
-            if not look.hidden and self.document.sheet:
+            if not look.hidden and self.document.image:
                 with QPainter(self._background) as painter:
                     pen = Pen(painter, self.view, QRectF(self.rect()))
-                    overlays.paint_comparisons(pen, self.document, self.readout.facts, look)
+                    overlays.paint_comparisons(pen, self.document, self.scores.facts, look)
         return self._background

@@ -1,15 +1,15 @@
 """The keyboard in the mouse's place, so that every tool works without one."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QKeyEvent
 
 from dermotrace.app.gui.canvas.painting import Pen
-from dermotrace.app.gui.canvas.tools.tool import Gesture
-
-if TYPE_CHECKING:
-    from dermotrace.app.gui.canvas.canvas import Canvas
+from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
+from dermotrace.app.gui.canvas.viewport import Viewport
+from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.view_options import ViewOptions
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
@@ -18,10 +18,25 @@ STEP, HELD_STEP, EDGE = 3, 12, 16
 """Screen pixels: for a tap, for each repeat of a held key, and from the edge at which it pans."""
 
 
+class Surface(Protocol):
+    """What the pointer needs of the canvas."""
+
+    document: Document
+    options: ViewOptions
+    tool: Tool
+    view: Viewport
+
+    def rect(self) -> QRect: ...
+
+    def pan(self, by: QPointF) -> None: ...
+
+    def update(self) -> None: ...
+
+
 class KeyPointer:
     """`at` is its place on the canvas, or None while the mouse is in use."""
 
-    def __init__(self, canvas: "Canvas") -> None:
+    def __init__(self, canvas: Surface) -> None:
         self._canvas = canvas
         self.at: QPointF | None = None
         self._held = False
@@ -36,8 +51,8 @@ class KeyPointer:
         canvas, tool = self._canvas, self._canvas.tool
         if not (draft := canvas.document.draft):
             return
-        if self.at is None or canvas.display.look.hidden:  # never a click at an unseen place
-            canvas.display.set("hidden", False)
+        if self.at is None or canvas.options.look.hidden:  # never a click at an unseen place
+            canvas.options.set("hidden", False)
             self._move_to(self.at or self._start())
         elif direction := ARROWS.get(Key(event.key())):
             step = HELD_STEP if event.isAutoRepeat() else STEP

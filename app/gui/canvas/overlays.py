@@ -42,10 +42,10 @@ def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None
     """The scale bar, and a word on why there may be no outline."""
     if words := _status(document, look):
         pen.tag(QPointF(14, 40), words)
-    study, sheet = document.study, document.sheet
+    study, image = document.study, document.image
     spacing, source = (
-        study.scale(sheet.name, sheet.picture.header)
-        if study and sheet and sheet.picture
+        study.scale(image.name, image.picture.header)
+        if study and image and image.picture
         else (None, "")
     )
     if spacing:
@@ -61,22 +61,22 @@ def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None
 
 
 def _status(document: Document, look: Look) -> str:
-    sheet, draft = document.sheet, document.draft
-    if not sheet or not draft:
+    image, draft = document.image, document.draft
+    if not image or not draft:
         return ""
     if look.hidden:
         return "Outlines are hidden. Press H to show them."
     if document.judging:
         return f"The outline of {document.reviewing}"
-    if sheet.standing.state == State.EXCLUDED:
+    if image.standing.state == State.EXCLUDED:
         return "Excluded"
     if not draft.outline.is_empty:
         return ""
-    if sheet.standing.state == State.ACCEPTED:
+    if image.standing.state == State.ACCEPTED:
         return "No lesion"
-    if document.hides(sheet.name):
+    if document.hides(image.name):
         return "Blind reading: draw round the lesion."
-    if sheet.standing.draft or document.outliner.failure:
+    if image.standing.draft or not document.has_model:
         return "There is no outline. Click on the lesion, or draw round it."
     return (
         "The model found no lesion. Click on it, or draw round it."

@@ -19,14 +19,6 @@ SHARP_ENOUGH = 0.9
 HALO = QColor(15, 15, 15, 200)
 
 
-def qimage(pixels: Pixels) -> QImage:
-    height, width = pixels.shape[:2]
-    image = QImage(width, height, QImage.Format.Format_RGB32)
-    target = np.frombuffer(image.bits(), np.uint8).reshape(height, width, 4)
-    cv2.cvtColor(pixels, cv2.COLOR_RGB2BGRA, dst=target)
-    return image
-
-
 def render(
     levels: Sequence[Pixels],
     size: Size,

@@ -8,10 +8,10 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from dermotrace.app.gui.canvas.painting import SHARP_ENOUGH
-from dermotrace.app.gui.state.document import Document
-from dermotrace.app.gui.state.prefetch import LoadedImage
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.images.read import read_image
 from dermotrace.core.picture import Pixels
+from dermotrace.core.study.reading import LoadedImage
 
 REST_MS = 120
 
@@ -21,38 +21,38 @@ class Pyramid(QObject):
 
     sharpened = Signal()
 
-    def __init__(self, document: Document, needed: Callable[[], float]) -> None:
-        super().__init__(document)
-        self._document, self._needed = document, needed
+    def __init__(self, state: WindowState, needed: Callable[[], float]) -> None:
+        super().__init__(state)
+        self._document, self._needed = state.document, needed
         self.pixels: list[Pixels] = []
-        self.sheet: LoadedImage | None = None
+        self.image: LoadedImage | None = None
         self._asked = False
-        self._lane = document.workers.lane(behind=document.sheets.lane)
+        self._lane = state.workers.lane("full size", behind=state.prefetcher.lane)
         self._rest = QTimer(self, singleShot=True, interval=REST_MS)
         self._rest.timeout.connect(self._sharpen)
-        document.moved.connect(self._lane.clear)
+        state.document.moved.connect(self._lane.clear)
 
-    def show(self, sheet: LoadedImage | None) -> None:
-        self.sheet, self._asked = sheet, False
-        self.pixels = [sheet.picture.pixels] if sheet and sheet.picture else []
+    def show(self, image: LoadedImage | None) -> None:
+        self.image, self._asked = image, False
+        self.pixels = [image.picture.pixels] if image and image.picture else []
 
     def sharpen_soon(self) -> None:
         """Once the view has come to rest, so that paging through decodes nothing large."""
         self._rest.start()
 
     def _sharpen(self) -> None:
-        sheet, study = self.sheet, self._document.study
-        if self._asked or not (study and sheet and sheet.picture and sheet.picture.reduced):
+        image, study = self.image, self._document.study
+        if self._asked or not (study and image and image.picture and image.picture.reduced):
             return
-        preview, path = sheet.picture.pixels, study.folder / sheet.name
-        if sheet is self._document.sheet and preview.shape[1] < SHARP_ENOUGH * self._needed():
+        preview, path = image.picture.pixels, study.folder / image.name
+        if image is self._document.image and preview.shape[1] < SHARP_ENOUGH * self._needed():
             self._asked = True
             self._lane.submit(
-                lambda: _pyramid(read_image(path).pixels, preview), partial(self._take, sheet)
+                lambda: _pyramid(read_image(path).pixels, preview), partial(self._take, image)
             )
 
-    def _take(self, sheet: LoadedImage, pixels: list[Pixels]) -> None:
-        if sheet is self.sheet:
+    def _take(self, image: LoadedImage, pixels: list[Pixels]) -> None:
+        if image is self.image:
             self.pixels = pixels
             self.sharpened.emit()
 

@@ -37,7 +37,7 @@ LIGHT_AND_DARK = {
 
 
 def apply_theme(app: QApplication) -> None:
-    choice = read_settings().get("appearance", "System")
+    choice = read_settings().appearance
     dark = choice == "Dark" or (
         choice == "System" and app.styleHints().colorScheme() == Qt.ColorScheme.Dark
     )

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,35 +14,42 @@ from dermotrace.core.errors import UserError, describe
 from dermotrace.core.progress import Cancelled, Progress
 
 
-@dataclass
+@dataclass(frozen=True)
 class Task:
-    work: Callable[[], Any]
+    """Who gets a task's result, or its error, on the GUI thread."""
+
     done: Callable[[Any], object] | None
-    failed: Callable[[Exception], object] | None
+    failed: Callable[[Exception], object]
     key: object
 
 
 class Lane(QObject):
-    """One thread that takes tasks in turn. With `behind`, only while that lane rests."""
+    """One named thread that takes tasks in turn. With `behind`, only while that lane rests."""
 
-    problem = Signal(str)
-    _deliver = Signal(object)
+    _finished = Signal(object)
 
-    def __init__(self, parent: QObject, behind: "Lane | None" = None) -> None:
-        super().__init__(parent)
+    def __init__(self, workers: "Workers", name: str, behind: "Lane | None" = None) -> None:
+        super().__init__(workers)
+        self.report = workers.report
+        self.setObjectName(name)
         self._behind = behind
-        self._waiting: deque[Task] = deque()
-        self._turn = threading.Condition()
-        self._running = self._closed = False
-        self._undelivered = 0
-        self._held_until = 0.0
-        self._deliver.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-        self._thread.start()
+        self._executor = ThreadPoolExecutor(1, name)
+        self._tasks: dict[Future[Any], Task] = {}
+        self._released = threading.Event()
+        self._released.set()
+        self._closed = False
+        self._not_before = 0.0
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:
-        return bool(self._waiting or self._running or self._undelivered) and not self._closed
+        """Whether it has results to come. One that is held, or behind one that is, has none."""
+        stuck = self.held or bool(self._behind and self._behind.held and self._behind._tasks)
+        return bool(self._tasks) and not stuck
+
+    @property
+    def held(self) -> bool:
+        return not self._released.is_set()
 
     def submit(
         self,
@@ -52,72 +59,70 @@ class Lane(QObject):
         *,
         key: object = None,
     ) -> None:
-        """A task with a `key` makes any waiting one with the same key stale, and drops it."""
-        with self._turn:
-            if key is not None:
-                self._waiting = deque(task for task in self._waiting if task.key != key)
-            self._waiting.append(Task(work, done, failed, key))
-            self._turn.notify_all()
+        """Call `work` in the lane, and then `done` with its result on the GUI thread.
 
-    def hold(self, seconds: float) -> None:
+        Give `work` its arguments now, so that it reads nothing that the window may change. A task
+        with a `key` drops any waiting one with the same key.
+        """
+        if self._closed:
+            return
+        if key is not None:
+            self._cancel([future for future, task in self._tasks.items() if task.key == key])
+        self._executor.submit(self._wait_for_turn)  # by itself, so that `work` stays cancellable
+        future = self._executor.submit(work)
+        self._tasks[future] = Task(done, failed or self.report, key)
+        future.add_done_callback(self._announce)
+
+    def delay(self, seconds: float) -> None:
         """Start nothing for a moment, in which the GUI thread has the GIL to itself to paint."""
-        self._held_until = time.monotonic() + seconds
+        self._not_before = time.monotonic() + seconds
+
+    def hold(self) -> None:
+        """Start nothing until `release`. Tests use this to act while work is outstanding."""
+        self._released.clear()
+
+    def release(self) -> None:
+        self._released.set()
 
     def clear(self) -> None:
-        with self._turn:
-            self._waiting.clear()
-            self._turn.notify_all()
+        """Drop the tasks that have not begun."""
+        self._cancel(list(self._tasks))
 
     def wait_for_rest(self) -> None:
-        with self._turn:
-            self._turn.wait_for(lambda: self._closed or not (self._waiting or self._running))
+        while pending := [future for future in list(self._tasks) if not future.done()]:
+            wait(pending)
 
     def close(self) -> None:
         """Let the running task end, and deliver nothing more."""
-        with self._turn:
-            self._closed = True
-            self._turn.notify_all()
-        self._thread.join()
+        self._closed = True
+        self.clear()
+        self.release()
+        self._executor.shutdown()
+        self._tasks.clear()
 
-    def report(self, error: Exception) -> None:
-        """What happens to a failure that nobody else handles."""
-        if isinstance(error, UserError | OSError):
-            self.problem.emit(describe(error))
-        elif not isinstance(error, Cancelled):
-            raise error
+    def _cancel(self, futures: list[Future[Any]]) -> None:
+        for future in futures:
+            if future.cancel():
+                del self._tasks[future]
 
-    def _serve(self) -> None:
-        while task := self._next():
-            try:
-                answer = partial(task.done or (lambda _: None), task.work())
-            except Exception as error:
-                answer = partial(task.failed or self.report, error)
-            with self._turn:
-                self._running = False
-                self._undelivered += 1
-                self._turn.notify_all()
-            self._deliver.emit(answer)
-            del task, answer  # or a full-size picture would stay in memory until the next task
+    def _wait_for_turn(self) -> None:
+        if self._behind and not self._closed:
+            self._behind.wait_for_rest()
+        if (seconds := (self._behind or self)._not_before - time.monotonic()) > 0:
+            time.sleep(seconds)
+        self._released.wait()
 
-    def _next(self) -> Task | None:
-        while True:
-            with self._turn:
-                self._turn.wait_for(lambda: self._closed or self._waiting)
-            if self._behind and not self._closed:
-                self._behind.wait_for_rest()
-            time.sleep(max((self._behind or self)._held_until - time.monotonic(), 0))
-            with self._turn:
-                if self._closed:
-                    return None
-                if self._waiting:
-                    self._running = True
-                    return self._waiting.popleft()
+    def _announce(self, future: Future[Any]) -> None:
+        if not future.cancelled():
+            self._finished.emit(future)
 
-    def _call(self, answer: Callable[[], object]) -> None:
-        with self._turn:
-            self._undelivered -= 1
-        if not self._closed:
-            answer()
+    def _deliver(self, future: Future[Any]) -> None:
+        if not (task := self._tasks.pop(future, None)):
+            return
+        if isinstance(error := future.exception(), Exception):
+            task.failed(error)
+        elif task.done:
+            task.done(future.result())
 
 
 class Job(QObject):
@@ -169,10 +174,8 @@ class Workers(QObject):
     problem = Signal(str)
     started = Signal(Job)
 
-    def lane(self, behind: Lane | None = None) -> Lane:
-        lane = Lane(self, behind)
-        lane.problem.connect(self.problem)
-        return lane
+    def lane(self, name: str, behind: Lane | None = None) -> Lane:
+        return Lane(self, name, behind)
 
     def run(
         self,
@@ -181,7 +184,7 @@ class Workers(QObject):
         done: Callable[[Any], object] | None = None,
         failed: Callable[[Exception], object] | None = None,
     ) -> Job:
-        job = Job(self, label, self.lane())
+        job = Job(self, label, self.lane(label))
         self.started.emit(job)
         job.start(work, done, failed)
         return job
@@ -195,5 +198,13 @@ class Workers(QObject):
             job.cancel()
         for lane in self.findChildren(Lane):
             lane.clear()
+            lane.release()
         for lane in self.findChildren(Lane):
             lane.close()
+
+    def report(self, error: Exception) -> None:
+        """Show an error that the user can mend, and raise any other."""
+        if isinstance(error, UserError | OSError):
+            self.problem.emit(describe(error))
+        elif not isinstance(error, Cancelled):
+            raise error

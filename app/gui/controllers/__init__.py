@@ -1,1 +1,1 @@
-"""The window's commands that ask something or run as a job, and then report."""
+"""One controller for each job of the window. Each declares its own actions."""

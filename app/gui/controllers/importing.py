@@ -2,18 +2,25 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog
 
-from dermotrace.app.gui.controllers.opening import Folders
-from dermotrace.app.gui.panels.banner import Banners
+from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
+from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.controllers.opening import FolderController
+from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.formats.importing import Imported, import_outlines
 from dermotrace.core.wording import counted
 
 
-class Importing:
-    def __init__(self, window: QWidget, folders: Folders, banners: Banners) -> None:
-        self.window, self.folders, self.banners = window, folders, banners
-        self.document = folders.document
+class ImportController(Controller):
+    def __init__(self, window: Workspace, folders: FolderController) -> None:
+        super().__init__(window)
+        self.folders = folders
+
+    def actions(self) -> Declarations:
+        yield Action(
+            "import", "Import outlines…", self.import_outlines, "File/exchange", Needs.STUDY
+        )
 
     def import_outlines(self) -> None:
         def done(result: Imported) -> None:
@@ -33,7 +40,7 @@ class Importing:
                 self.window, "Folder of masks, COCO, labelme or SEG files"
             )
         ):
-            self.document.workers.run(
+            self.workers.run(
                 "Importing",
                 lambda progress: import_outlines(study, Path(source), progress=progress),
                 done,

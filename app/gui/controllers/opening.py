@@ -1,27 +1,30 @@
 """Opening a folder, and keeping up with it while it is open."""
 
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QFileDialog
 
+from dermotrace.app.gui.common.declarations import Action, Choice, Declarations, Submenu
 from dermotrace.app.gui.common.widgets import ask
-from dermotrace.app.gui.panels.banner import Banners
-from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.panels.welcome import recent_folders
+from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.synthetic import demo_folder
 from dermotrace.core.settings import (
     about_folder,
-    change_settings,
     default_reader,
-    read_settings,
+    remember,
     remember_folder,
 )
 from dermotrace.core.storage import review_folders
-from dermotrace.core.storage.journal import retry_unsaved
 from dermotrace.core.storage.store import Damaged, Unavailable
+from dermotrace.core.storage.unsaved import retry_unsaved
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Reference, chosen_reference
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
@@ -30,19 +33,21 @@ from dermotrace.models import library
 POLL_SECONDS = 4
 
 
-class Folders(QObject):
+class FolderController(Controller):
     refreshed = Signal()
     """The files, the readers, the rules or the reference may be others now."""
 
-    def __init__(
-        self, window: QWidget, queue: ImageQueue, banners: Banners, reader: str | None
-    ) -> None:
+    def __init__(self, window: Workspace, reader: str | None) -> None:
         super().__init__(window)
-        self._window, self._banners = window, banners
-        self.queue, self.document = queue, queue.document
-        self.reader: str = reader or read_settings().get("reader") or default_reader()
+        self.reader: str = reader or default_reader()
         self._told = ""
-        self._lane, self._upkeep = (self.document.workers.lane() for _ in range(2))
+        self._lane, self._upkeep = self.workers.lane("open"), self.workers.lane("upkeep")
+        self.refreshed.connect(window.side.list_references)
+        self.refreshed.connect(window.changed)
+        window.side.reference_chosen.connect(self.use_reference)
+        window.welcome.choose.connect(self.choose)
+        window.welcome.demo.connect(self.open_demo)
+        window.welcome.chosen.connect(self.open)
         self._poll = QTimer(self, singleShot=True)
         self._poll.timeout.connect(self.refresh)
         self._moved = QTimer(self, singleShot=True, interval=1000)
@@ -50,22 +55,36 @@ class Folders(QObject):
         self.document.moved.connect(self._moved.start)
         self._lane.submit(retry_unsaved, self._mention_unsaved)
 
+    def actions(self) -> Declarations:
+        yield Action(
+            "open",
+            "Open…",
+            self.choose,
+            "File/open Toolbar/main",
+            keys="Ctrl+O",
+            icon="mdi6.folder-open-outline",
+            prominent=True,
+        )
+        yield Submenu("Recent", "Recent folders", "File/open", choices=self._recent)
+        yield Action("demo", "Open the demo", self.open_demo, "File/open")
+        yield Action("quit", "Quit", self.window.close, "File/quit", keys="Ctrl+Q")
+
     def choose(self) -> None:
         start = str(self.document.study.folder.parent if self.document.study else Path.home())
-        if folder := QFileDialog.getExistingDirectory(self._window, "Folder of images", start):
+        if folder := QFileDialog.getExistingDirectory(self.window, "Folder of images", start):
             self.open(Path(folder))
 
     def open_demo(self) -> None:
-        self.document.workers.run("Making the demo", lambda _: demo_folder(), self.open)
+        self.workers.run("Making the demo", lambda _: demo_folder(), self.open)
 
     def open(self, path: Path, reference: Path | None = None, image: str = "") -> None:
         """A folder, or an image in one. If that fails, whatever was open stays open."""
 
-        def work() -> tuple[Study, Reference | None, str]:
-            self.document.saver.save_now()
-            if leaving := self.document.study:
+        def work() -> tuple[ReadingSession, str]:
+            self.state.saver.save_now()
+            if leaving:
                 leaving.index.flush()
-            study = Study(path.parent if path.is_file() else path, self.reader)
+            study = Study(path.parent if path.is_file() else path, reader)
             if not study.names:
                 raise UserError(
                     f"{study.folder} holds no images: no JPEG, PNG, BMP, TIFF, WebP, HEIC or "
@@ -75,8 +94,12 @@ class Folders(QObject):
                 study.folder,
                 **({"reference": ["folder", str(reference.resolve())]} if reference else {}),
             )
-            return study, self._reference(study), path.name if path.is_file() else image
+            name = path.name if path.is_file() else image
+            place = about_folder(study.folder).get("places", {}).get(study.reader, "")
+            return ReadingSession.resume(study, self._reference(study)), name or place
 
+        leaving, reader = self.document.study, self.reader
+        self.document.save()
         self.remember_place()
         self._lane.submit(
             work, lambda opened: self._show(*opened), partial(self._failed, path), key="open"
@@ -84,10 +107,10 @@ class Folders(QObject):
 
     def switch_reader(self, reader: str) -> None:
         self.reader = reader
-        change_settings(reader=reader)
+        remember(reader=reader)
         if study := self.document.study:
             self.remember_place()
-            self.document.open(None, None)  # nothing more may be done under the old name
+            self.document.open(None)  # nothing more may be done under the old name
             self.open(study.folder)
         self.refreshed.emit()
 
@@ -96,22 +119,13 @@ class Folders(QObject):
             remember_folder(study.folder, reference=[kind, value])
             self.refresh(quickly=False)
 
-    def read_blind(self, blind: bool) -> None:
-        if study := self.document.study:
-            self.document.reads_blind = blind
-            remember_folder(
-                study.folder,
-                blind=about_folder(study.folder).get("blind", {}) | {study.reader: blind},
-            )
-            self.document.changed.emit()
-
     def use_model(self) -> None:
         """The study's, if it has fixed one, and otherwise the library's."""
-        study, outliner = self.document.study, self.document.outliner
+        study, model = self.document.study, self.state.model
         try:
-            outliner.use(library.for_study(study) if study else library.in_use().path)
+            model.use(library.for_study(study) if study else library.in_use().path)
         except (UserError, OSError) as error:
-            outliner.do_without(error)
+            model.do_without(error)
         self.document.changed.emit()
 
     def refresh(self, *, quickly: bool = True) -> None:
@@ -135,19 +149,35 @@ class Folders(QObject):
                 places=about_folder(study.folder).get("places", {}) | {study.reader: name},
             )
 
+    def leave(self) -> None:
+        """Save everything, as the window closes and once the lanes have stopped."""
+        if session := self.document.session:
+            self.state.saver.save(session)
+            if session.done:
+                with suppress(UserError, OSError):
+                    session.study.refresh(quickly=True)
+                    session.reconcile()
+            self.state.saver.save_now()
+            session.study.index.flush()
+        self.remember_place()
+
+    def _recent(self) -> list[Choice]:
+        return [Choice(str(folder), partial(self.open, folder)) for folder in recent_folders()]
+
     def _reference(self, study: Study) -> Reference | None:
         try:
             return chosen_reference(study)
         except UserError as error:
-            self._lane.problem.emit(f"There is no reference. {error}")
+            self.workers.problem.emit(f"There is no reference. {error}")
             return None
 
-    def _show(self, study: Study, reference: Reference | None, name: str) -> None:
-        about = about_folder(study.folder)
-        self._banners.dismiss("problem", "missing", "read-only", "finished", "suggestion", "result")
-        self.document.open(study, reference, about.get("blind", {}).get(study.reader, False))
+    def _show(self, session: ReadingSession, name: str) -> None:
+        study = session.study
+        self.banners.dismiss(
+            "problem", "missing", "conflict", "read-only", "finished", "suggestion", "result"
+        )
+        self.document.open(session)
         self.use_model()
-        name = name or about.get("places", {}).get(study.reader, "")
         self.queue.go_to(name if name in study.names else study.names[0])
         self.refreshed.emit()
         if study.unsaved:
@@ -158,7 +188,7 @@ class Folders(QObject):
                 "Keep it on this computer": keep,
                 "Choose a folder…": partial(self._choose_place, study),
             }
-            self._banners.say(
+            self.banners.say(
                 "This folder is read-only. Where should your work on it be kept?",
                 "read-only",
                 choices,
@@ -170,16 +200,19 @@ class Folders(QObject):
     def _take_news(
         self, study: Study, news: bool, reference: Reference | None, seconds: float
     ) -> None:
-        if study is not self.document.study:
+        if not (session := self.document.session) or study is not session.study:
             return
         self._poll.start(round(1000 * max(POLL_SECONDS, 40 * seconds)))
         if news:
-            self.document.reference = reference
+            session.reference = reference
+            if conflicts := session.reconcile():
+                self.banners.say(" ".join(conflicts), "conflict", urgent=True)
+                self.document.commit()
             self.use_model()
             self.queue.take_in_files()
             self.refreshed.emit()
             self._settle(study)
-        elif self.document.sheet:
+        elif self.document.image:
             self.queue.go_to(self.document.name)  # reloads it if its file has changed
 
     def _settle(self, study: Study) -> None:
@@ -193,18 +226,18 @@ class Folders(QObject):
                 else []
             )
             if (text := " ".join(words + study.problems)) and text != self._told:
-                self._banners.say(text, "missing", urgent=True)
+                self.banners.say(text, "missing", urgent=True)
             elif not text:
-                self._banners.dismiss("missing")
+                self.banners.dismiss("missing")
             self._told = text
-            if self.document.sheet:
+            if self.document.image:
                 self.queue.go_to(self.document.name)
-            self.document.saver.changed.emit()
+            self.state.saver.changed.emit()
 
         if study.is_settled:
             report()
         else:
-            self.document.workers.run("Finding work on changed files", study.settle, report)
+            self.workers.run("Finding work on changed files", study.settle, report)
 
     def _refresh_failed(self, error: Exception) -> None:
         """A share that is away for a moment is no news. A failed save says so by itself."""
@@ -218,7 +251,7 @@ class Folders(QObject):
     def _failed(self, path: Path, error: Exception, *, quiet: bool = False) -> None:
         if not isinstance(error, Damaged):
             if not (quiet and isinstance(error, Unavailable | OSError)):
-                self._lane.report(error)
+                self.workers.report(error)
             return
         store, restore = error.store, "Restore the backup"
         words = (
@@ -230,27 +263,27 @@ class Folders(QObject):
                 f"{time.strftime('%d %B %Y, %H:%M', time.localtime(store.backup.stat().st_mtime))}."
             )
         if choice := ask(
-            self._window,
+            self.window,
             "Damaged work",
             words,
             [restore] * store.backup.exists() + ["Start afresh"],
         ):
-            self.document.open(None, None)
+            self.document.open(None)
             store.set_aside(restore=choice == restore)
             self.open(path)
 
     def _choose_place(self, study: Study) -> None:
-        if chosen := QFileDialog.getExistingDirectory(self._window, "Where to keep the work"):
+        if chosen := QFileDialog.getExistingDirectory(self.window, "Where to keep the work"):
             self._keep_work_in(study, Path(chosen) / review_folders.own_place(study.folder).name)
 
     def _keep_work_in(self, study: Study, place: Path) -> None:
-        remember_folder(study.folder, review=str(place))
+        self._upkeep.submit(partial(study.keep_work_in, place))
         self.refresh(quickly=False)
 
     def _mention_unsaved(self, waiting: list[Path]) -> None:
         if waiting:
             where = ", ".join(sorted({str(path.parent.parent) for path in waiting}))
-            self._banners.say(
+            self.banners.say(
                 f"Some earlier work is kept on this computer until it can be saved in {where}.",
                 "waiting",
                 urgent=True,

@@ -7,13 +7,14 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from dermotrace.app.gui.common.widgets import Dialog, IncludeEdited, ask, button, column, label, row
-from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.common.workers import Workers
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.formats import exporting
 from dermotrace.core.formats.names import Format
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage import review_folders
-from dermotrace.core.study.selection import Chosen, select, unaccepted
-from dermotrace.core.study.study import Study
+from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.selection import Chosen, unaccepted
 from dermotrace.core.study.take import Take
 from dermotrace.core.wording import counted
 
@@ -43,28 +44,29 @@ class Order:
     keep_names: bool
     replace: bool = False
 
-    def chosen(self, study: Study) -> list[Chosen]:
-        return select(study, self.take, self.reader, edited=self.edited)
+    def chosen(self, session: ReadingSession) -> list[Chosen]:
+        return session.select(self.take, self.reader, edited=self.edited)
 
 
 class ExportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, document: Document, done: Callable[[str, Path, list[str]], object]
+        self, parent: QWidget, state: WindowState, done: Callable[[str, Path, list[str]], object]
     ) -> None:
         super().__init__(parent, "Export")
-        assert document.study
-        self.study = document.study
+        document = state.document
+        assert document.session
+        self.session, self.study = document.session, document.session.study
         self._parent = parent
-        self._document = document
+        self._workers = state.workers
         self._done = done
         self.form, self.whose = QComboBox(), QComboBox()
         for form, (name, _) in FORMATS.items():
             self.form.addItem(name, form)
-        for reader in [self.study.reader, *([] if document.blind else self.study.colleagues)]:
+        for reader in [self.study.reader, *self.study.colleagues]:
             self.whose.addItem(f"Accepted by {reader}", (Take.ACCEPTED, reader))
             if self.study.colleagues:
                 self.whose.addItem(f"Accepted by {reader}, and approved", (Take.APPROVED, reader))
-        if self.study.colleagues and not document.blind:
+        if self.study.colleagues:
             self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
         self._about = label(kind="quiet", wrap=True)
         self.edited = IncludeEdited()
@@ -116,7 +118,7 @@ class ExportDialog(Dialog):
         self._about.setText(FORMATS[order.form][1])
         self.keep_names.setVisible(order.form == Format.DATASET)
         self.edited.offer(len(unaccepted(self.study, order.reader)))
-        count = len(order.chosen(self.study))
+        count = len(order.chosen(self.session))
         self.start.setText(
             f"Export {counted(count, 'outline')}" if count else "Nothing is accepted yet"
         )
@@ -130,23 +132,25 @@ class ExportDialog(Dialog):
             self.folder.setModified(True)
 
     def _start(self) -> None:
-        _run(self._parent, self._document, self.study, self._order(), self._done)
+        _run(self._parent, self._workers, self.session, self._order(), self._done)
         self.accept()
 
 
 def _run(
     parent: QWidget,
-    document: Document,
-    study: Study,
+    workers: Workers,
+    session: ReadingSession,
     order: Order,
     done: Callable[[str, Path, list[str]], object],
 ) -> None:
+    study = session.study
+
     def work(progress: Progress) -> tuple[int, list[str]]:
         study.refresh()
         study.settle(progress)
         return exporting.export(
             study,
-            order.chosen(study),
+            order.chosen(session),
             order.folder,
             order.form,
             replace=order.replace,
@@ -161,8 +165,8 @@ def _run(
 
     def failed(error: Exception) -> None:
         if not isinstance(error, exporting.AlreadyExported):
-            document.sheets.lane.report(error)
+            workers.report(error)
         elif ask(parent, "Export", f"{error} Replace it?", ["Replace"]):
-            _run(parent, document, study, replace(order, replace=True), done)
+            _run(parent, workers, session, replace(order, replace=True), done)
 
-    document.workers.run("Exporting", work, finished, failed)
+    workers.run("Exporting", work, finished, failed)

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
 from dermotrace.app.gui.common.widgets import IncludeEdited, button, column, holder, label, row
 from dermotrace.app.gui.dialogs.outcome import OutcomeView
 from dermotrace.app.gui.panels.chart_view import ChartView
-from dermotrace.app.gui.state.document import Document
 from dermotrace.app.gui.state.finetune_job import FinetuneJob
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.charts import Chart
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.synthetic import is_demo
@@ -47,10 +47,10 @@ class FinetuneDialog(QDialog):
     chosen = Signal(Path, str)
     adopt = Signal()
 
-    def __init__(self, parent: QWidget, document: Document, tuner: FinetuneJob) -> None:
+    def __init__(self, parent: QWidget, state: WindowState, job: FinetuneJob) -> None:
         super().__init__(parent)
         self.setWindowTitle("Fine-tune")
-        self.document, self.tuner = document, tuner
+        self.state, self.document, self.job = state, state.document, job
         self._counts: Counts = {}
         self.folders, self.edited, self.need = QListWidget(), IncludeEdited(), label(wrap=True)
         self.folders.setAccessibleName("Folders to learn from")
@@ -84,16 +84,16 @@ class FinetuneDialog(QDialog):
         self.outcome: OutcomeView | None = None
         self.setLayout(column(self.pages, margin=16))
         self.resize(680, 440)
-        tuner.advanced.connect(self._show_progress)
-        tuner.finished.connect(self._show_outcome)
+        job.advanced.connect(self._show_progress)
+        job.finished.connect(self._show_outcome)
 
     def begin(self) -> None:
-        if not self.tuner.process and (study := self.document.study):
+        if not self.job.process and (study := self.document.study):
             self._drop_outcome()
             self.pages.setCurrentIndex(0)
             self._list({})
             self.need.setText("Counting your outlines…")
-            self.document.workers.run("Counting outlines", partial(_count, study), self._list)
+            self.state.workers.run("Counting outlines", partial(_count, study), self._list)
         self.show()
         self.raise_()
 
@@ -128,15 +128,15 @@ class FinetuneDialog(QDialog):
 
     def _start(self) -> None:
         if study := self.document.study:
-            self.tuner.start(Request(self._ticked(), study.reader, self.edited.isChecked()))
+            self.job.start(Request(self._ticked(), study.reader, self.edited.isChecked()))
 
     def _cancel(self) -> None:
-        self.tuner.cancel()
-        self.tuner.advanced.emit(Status("", 0))
+        self.job.cancel()
+        self.job.advanced.emit(Status("", 0))
         self.hide()
 
     def _chart(self) -> Chart:
-        losses = np.reshape(self.tuner.losses, (-1, 2))
+        losses = np.reshape(self.job.losses, (-1, 2))
         means = [
             tuple(part.mean(axis=0)) for part in np.array_split(losses, CURVE_POINTS) if len(part)
         ]
@@ -161,9 +161,9 @@ class FinetuneDialog(QDialog):
     def _show_outcome(self, outcome: Outcome) -> None:
         self._drop_outcome()
         choices: dict[str, Callable[[], object]] = {"Close": self.hide}
-        if self.tuner.request and self.tuner.request.candidate and not outcome.failed:
+        if self.job.request and self.job.request.candidate and not outcome.failed:
             choices = {"Keep my model": self.hide, "Use the added model": self._adopt}
-        self.outcome = OutcomeView(outcome, self.document, choices)
+        self.outcome = OutcomeView(outcome, self.state, choices)
         self.outcome.chosen.connect(self.chosen)
         self.pages.setCurrentIndex(self.pages.addWidget(self.outcome))
         self.outcome.setFocus()

@@ -26,8 +26,11 @@ INTENDED_USE = (
     "Dermotrace outlines and measures skin lesions in dermoscopy images, for documentation and "
     "research. It does not diagnose, and it is not a medical device. A physician must check "
     "every outline.\n\n"
-    "The bundled model learnt from the ISIC 2017 images, which show nearly all light skin.\n\n"
-    "MIT licence. It uses Qt under the LGPL, and other libraries under their own licences."
+    "The models msfnet and dinov2, and fine-tunes of them, are for non-commercial use only "
+    "(CC BY-NC 4.0): they learnt from ISIC 2017, HAM10000 and MILK10k. msfnet-cc0 learnt from "
+    "ISIC 2017 alone, and is for any use. Most of those images show light skin.\n\n"
+    "The program has the MIT licence. It uses Qt under the LGPL, and other libraries under their "
+    "own licences."
 )
 
 
@@ -77,7 +80,7 @@ def show_about(parent: QWidget) -> None:
         "About Dermotrace",
         label(f"Dermotrace {version()}\n\n{INTENDED_USE}", wrap=True),
         520,
-        280,
+        340,
     )
 
 

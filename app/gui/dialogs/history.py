@@ -5,7 +5,7 @@ from datetime import datetime
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QWidget
 
-from dermotrace.app.gui.canvas.painting import qimage
+from dermotrace.app.gui.common.qt_images import qimage
 from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row
 from dermotrace.app.gui.dialogs.table import Table
 from dermotrace.app.gui.state.document import Document
@@ -23,7 +23,7 @@ class HistoryDialog(Dialog):
         self._work = work = document.study.work(document.name) if document.study else None
         proposed = work.all(Proposed) if work and not document.hides(document.name) else []
         records: list[Revision | Proposed] = [*proposed, *(work.all(Revision) if work else [])]
-        self._records = sorted(records, key=lambda record: record.at)[::-1]
+        self._records = records[::-1]
         self.table = Table("Revisions", ("When", "What", "State"))
         self._picture = label("Nothing has been done on this image yet.")
         self._picture.setMinimumSize(SIDE, SIDE * 3 // 4)
@@ -45,12 +45,12 @@ class HistoryDialog(Dialog):
         return self._work.draft(record) if self._work and record.draft else None
 
     def _preview(self) -> None:
-        draft, sheet = self._draft(), self._document.sheet
+        draft, loaded = self._draft(), self._document.image
         self.restore.setEnabled(draft is not None)
-        if sheet and sheet.picture:
+        if loaded and loaded.picture:
             outlines = [(draft.outline, drawing.OUTLINE)] if draft else []
             ratio = self.devicePixelRatioF()
-            image = qimage(drawing.drawn(sheet.picture.pixels, outlines, round(SIDE * ratio)))
+            image = qimage(drawing.drawn(loaded.picture.pixels, outlines, round(SIDE * ratio)))
             image.setDevicePixelRatio(ratio)
             self._picture.setPixmap(QPixmap.fromImage(image))
 

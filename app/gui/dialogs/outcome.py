@@ -8,8 +8,9 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QGridLayout, QListWidget, QWidget
 
 from dermotrace.app.gui.common.widgets import button, column, label, row
-from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.storage.records import Confirmation
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 from dermotrace.models.tuning.outcome import Example, Outcome
@@ -21,14 +22,14 @@ class OutcomeView(QWidget):
     chosen = Signal(Path, str)
 
     def __init__(
-        self, outcome: Outcome, document: Document, choices: Mapping[str, Callable[[], object]]
+        self, outcome: Outcome, state: WindowState, choices: Mapping[str, Callable[[], object]]
     ) -> None:
         super().__init__()
-        self._document, self._places = document, list(outcome.set_aside)
+        self._state, self._places = state, list(outcome.set_aside)
         self.sentence = label(outcome.reason, "lead", wrap=True)
         layout = column(self.sentence)
         if outcome.adopted:
-            fixed = document.study and document.study.rules.model
+            fixed = state.document.study and state.document.study.rules.model
             words = (
                 "This study keeps its fixed model."
                 if fixed
@@ -64,23 +65,22 @@ class OutcomeView(QWidget):
 
     def confirm(self) -> None:
         """The next fine-tune will use the selected outline as it is."""
-        document, line = self._document, self.doubts.currentRow()
-        if line < 0 or not (open_study := document.study):
+        document, line = self._state.document, self.doubts.currentRow()
+        if line < 0 or not (open_session := document.session):
             return
         folder, name = self._places.pop(line)
         self.doubts.takeItem(line)
 
-        def work(_: object) -> Study:
-            study = (
-                open_study
-                if folder == open_study.folder
-                else Study.settled(folder, open_study.reader)
-            )
+        def work(_: object) -> ReadingSession:
+            session = open_session
+            if folder != session.study.folder:
+                session = ReadingSession(Study.settled(folder, session.study.reader))
+            study = session.study
             if (own := study.work(name)) and own.latest:
                 study.record(study.identify(name), Confirmation(draft=own.latest.draft))
-            return study
+            return session
 
-        document.workers.run("Saving", work, document.saver.save)
+        self._state.workers.run("Saving", work, self._state.saver.save)
 
     def _show(self) -> None:
         if self.doubts.currentRow() >= 0:

@@ -5,21 +5,20 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from dermotrace.app.gui.common.widgets import Dialog, button, column, label, literal, row
-from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.storage.records import Rules
 from dermotrace.models import library
 
 
 class RulesDialog(Dialog):
-    def __init__(self, parent: QWidget, document: Document, changed: Callable[[], object]) -> None:
+    def __init__(self, parent: QWidget, state: WindowState, changed: Callable[[], object]) -> None:
         super().__init__(parent, "Study rules")
+        document = state.document
         assert document.study
         self._document, self._study, self._changed = document, document.study, changed
         self.blind = QCheckBox("Every reader reads blind")
         self.blind.setChecked(self._study.rules.blind)
-        self.fixed = QCheckBox(
-            literal(f"Every reader uses the same model: {document.outliner.name}")
-        )
+        self.fixed = QCheckBox(literal(f"Every reader uses the same model: {state.model.name}"))
         self.fixed.setChecked(bool(self._study.rules.model))
         self.save = button("Save", self._save, primary=True)
         self.setLayout(
@@ -46,7 +45,6 @@ class RulesDialog(Dialog):
 
     def _save(self) -> None:
         model = library.fix_for_study(self._study) if self.fixed.isChecked() else ""
-        self._study.set_rules(Rules(blind=self.blind.isChecked(), model=model))
-        self._document.commit()
+        self._document.set_rules(Rules(blind=self.blind.isChecked(), model=model))
         self._changed()
         self.accept()

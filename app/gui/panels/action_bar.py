@@ -15,7 +15,7 @@ KEY_STEP = 5
 class ActionBar(QWidget):
     """The slider keeps its place until another edit, so sliding back restores the outline."""
 
-    def __init__(self, canvas: Canvas, buttons: list[QWidget]) -> None:
+    def __init__(self, canvas: Canvas) -> None:
         super().__init__()
         self.canvas, self.document = canvas, canvas.document
         self._offset: Offset | None = None
@@ -27,10 +27,11 @@ class ActionBar(QWidget):
         self.slider.setMaximumWidth(260)
         self.slider.valueChanged.connect(self._slide)
         self.slider.sliderReleased.connect(self._slide)
-        layout = row(label("Tighter"), self.slider, label("Looser"), None, *buttons, margin=8)
+        layout = row(label("Tighter"), self.slider, label("Looser"), None, margin=8)
         layout.setStretch(1, 4)
         layout.setStretch(3, 1)
         self.setLayout(layout)
+        self.add_button = layout.addWidget
         self.document.moved.connect(self._give_up_focus)
         self.document.changed.connect(self._follow)
 

@@ -12,14 +12,14 @@ LOWEST = {"brightness": -100, "contrast": -100, "fill": 0}
 
 
 class Adjust(QWidget):
-    def __init__(self, display: ViewOptions) -> None:
+    def __init__(self, options: ViewOptions) -> None:
         super().__init__()
         form = QFormLayout(self)
         self.sliders = {}
         for name, lowest in LOWEST.items():
             self.sliders[name] = control = slider(name.title(), lowest, 100, 5)
             control.setMinimumWidth(160)
-            control.valueChanged.connect(partial(display.set, name))
+            control.valueChanged.connect(partial(options.set, name))
             form.addRow(name.title(), control)
         form.addRow("", reset := button("Reset", self._reset))
         self._stops: list[QWidget] = [*self.sliders.values(), reset]

@@ -5,23 +5,23 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
 from dermotrace.app.gui.common.widgets import TextField, column, label
 from dermotrace.app.gui.panels.tiles import Tiles
-from dermotrace.app.gui.state.image_queue import ImageQueue
-from dermotrace.app.gui.state.thumbnails import Thumbnails
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import FILTERS, ORDERS
 from dermotrace.core.storage.records import State
 
 
 class ImageList(QWidget):
-    def __init__(self, queue: ImageQueue, thumbnails: Thumbnails) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__()
-        self.queue, self._following = queue, False
+        self.queue = queue = state.queue
+        self._following = False
         self.search = TextField("Search names and notes")
         self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(lambda text: queue.arrange(search=text))
         self.filter, self.sort = self._choice("Show", FILTERS), self._choice("Sort by", ORDERS)
         self.filter.currentTextChanged.connect(lambda text: queue.arrange(filter=text))
         self.sort.currentTextChanged.connect(lambda text: queue.arrange(sort=text))
-        self.tiles = Tiles(queue, thumbnails, grid=False)
+        self.tiles = Tiles(state, grid=False)
         self.tiles.setAccessibleName("Images")
         self.tiles.selectionModel().currentChanged.connect(self._chosen)
         self.done = label(wrap=True)
@@ -37,10 +37,10 @@ class ImageList(QWidget):
         layout.setSpacing(0)
         self.setLayout(layout)
         self.setMinimumWidth(190)
-        queue.document.opened.connect(self._reset)
+        queue.arranged.connect(self._show_arrangement)
         queue.document.moved.connect(self._follow)
         queue.arranged.connect(self._follow)
-        for signal in (queue.document.saver.changed, queue.arranged):
+        for signal in (state.saver.changed, queue.arranged):
             signal.connect(self._counting.start)
 
     def _choice(self, name: str, options: tuple[str, ...]) -> QComboBox:
@@ -50,11 +50,13 @@ class ImageList(QWidget):
         box.setToolTip(name)
         return box
 
-    def _reset(self) -> None:
+    def _show_arrangement(self) -> None:
+        arrangement = self.queue.arrangement
         with QSignalBlocker(self.search), QSignalBlocker(self.filter), QSignalBlocker(self.sort):
-            self.search.clear()
-            self.filter.setCurrentIndex(0)
-            self.sort.setCurrentIndex(0)
+            if self.search.text() != arrangement.search:
+                self.search.setText(arrangement.search)
+            self.filter.setCurrentText(arrangement.filter)
+            self.sort.setCurrentText(arrangement.sort)
 
     def _chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:
@@ -63,7 +65,9 @@ class ImageList(QWidget):
     def _follow(self) -> None:
         for widget in (self.search, self.filter, self.sort):
             widget.setEnabled(not self.queue.document.reviewing)
-        if (row := self.queue.row) is not None and row != self.tiles.currentIndex().row():
+        if (row := self.queue.row) is None:
+            self.tiles.selectionModel().clear()  # no other image's row may stay marked
+        elif row != self.tiles.currentIndex().row():
             self._following = True
             index = self.tiles.model().index(row, 0)
             self.tiles.selectionModel().setCurrentIndex(

@@ -12,20 +12,17 @@ from dermotrace.core.geometry.outline import Outline
 
 
 class Readers(QWidget):
-    def __init__(self, readout: LiveScores) -> None:
+    def __init__(self, scores: LiveScores) -> None:
         super().__init__()
-        self.readout, self.document = readout, readout.document
+        self.scores, self.document = scores, scores.document
         self._rows = column()
         self.setLayout(self._rows)
-        readout.changed.connect(self._show)
+        scores.changed.connect(self._show)
 
     def _show(self) -> None:
         empty(self._rows)
-        colleagues, document = self.readout.facts.colleagues, self.document
-        work = document.study.work(document.name) if document.study else None
-        verdicts = (
-            document.study.verdicts(document.name, work.latest) if document.study and work else {}
-        )
+        colleagues, document = self.scores.facts.colleagues, self.document
+        verdicts = document.session.verdicts_on(document.name) if document.session else {}
         self.setVisible(bool(colleagues or verdicts))
         if self.isHidden():
             return

@@ -31,9 +31,9 @@ RIGHT = Qt.AlignmentFlag.AlignRight
 
 
 class ScoreTable(QWidget):
-    def __init__(self, readout: LiveScores) -> None:
+    def __init__(self, live: LiveScores) -> None:
         super().__init__()
-        self.readout = readout
+        self.live = live
         self.names = {key: label(name) for key, (name, _) in METRICS.items()}
         self.heads = label(kind="quiet"), label(kind="quiet")
         self.cells: dict[str, tuple[QLabel, QLabel]] = {
@@ -50,10 +50,10 @@ class ScoreTable(QWidget):
             grid.addWidget(name, line, 0)
         self._table = holder(grid)
         self.setLayout(column(self._table, self.remark))
-        readout.changed.connect(self._show)
+        live.changed.connect(self._show)
 
     def _show(self) -> None:
-        facts, document = self.readout.facts, self.readout.document
+        facts, document = self.live.facts, self.live.document
         hidden = document.hides(document.name)
         columns = (None, facts.correction) if facts.correction else (facts.model, facts.reader)
         unit = next((scores.unit for scores in columns if scores), "")
@@ -84,9 +84,9 @@ class ScoreTable(QWidget):
 
 
 class SizeTable(QWidget):
-    def __init__(self, readout: LiveScores) -> None:
+    def __init__(self, live: LiveScores) -> None:
         super().__init__()
-        self.readout = readout
+        self.live = live
         self.cells = {key: label() for key in SIZES}
         self.source = label(kind="quiet", wrap=True)
         grid = _grid()
@@ -94,10 +94,10 @@ class SizeTable(QWidget):
             grid.addWidget(label(name), line, 0)
             grid.addWidget(self.cells[key], line, 1, RIGHT)
         self.setLayout(column(grid, self.source))
-        readout.changed.connect(self._show)
+        live.changed.connect(self._show)
 
     def _show(self) -> None:
-        size, document = self.readout.facts.size, self.readout.document
+        size, document = self.live.facts.size, self.live.document
         for key, cell in self.cells.items():
             if size and size.area:
                 digits = 2 if size.unit == "mm" else 0
@@ -106,9 +106,9 @@ class SizeTable(QWidget):
                 )
             else:
                 cell.setText("–")
-        study, sheet = document.study, document.sheet
+        study, image = document.study, document.image
         known = (
-            study and sheet and sheet.picture and study.scale(sheet.name, sheet.picture.header)[1]
+            study and image and image.picture and study.scale(image.name, image.picture.header)[1]
         )
         self.source.setText(SOURCES[known or ""])
 

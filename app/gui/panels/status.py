@@ -4,15 +4,15 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from dermotrace.app.gui.common.widgets import button, holder, label, row
 from dermotrace.app.gui.common.workers import Job
-from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.window_state import WindowState
 
 DEVICES = {"cpu": "the processor", "cuda": "the graphics card", "mps": "the graphics card"}
 
 
 class StatusLine(QStatusBar):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, state: WindowState) -> None:
         super().__init__(sizeGripEnabled=False)
-        self.document = document
+        self._state = state
         self.hint, self.model, self.saved = label(wrap=True), label(kind="quiet"), label()
         self.hint.setWordWrap(False)
         self.saved.setMinimumWidth(self.fontMetrics().horizontalAdvance("Not saved") + 8)
@@ -21,18 +21,18 @@ class StatusLine(QStatusBar):
         self.addWidget(self.hint, 1)
         self.addPermanentWidget(self.model)
         self.addPermanentWidget(self.saved)
-        document.saver.changed.connect(self._show_saved)
-        document.outliner.changed.connect(self._show_model)
-        document.workers.started.connect(self._show_job)
+        state.saver.changed.connect(self._show_saved)
+        state.model.changed.connect(self._show_model)
+        state.workers.started.connect(self._show_job)
 
     def _show_saved(self) -> None:
-        saver = self.document.saver
+        saver = self._state.saver
         self.saved.setText("Saved" if saver.saved else "Not saved" if saver.failure else "Saving…")
 
     def _show_model(self) -> None:
-        outliner = self.document.outliner
-        where = f"on {DEVICES[outliner.segmenter.device]}" if outliner.segmenter else "is loading"
-        self.model.setText("No model   " if outliner.failure else f"{outliner.name} {where}   ")
+        model = self._state.model
+        where = f"on {DEVICES[model.segmenter.device]}" if model.segmenter else "is loading"
+        self.model.setText("No model   " if model.failure else f"{model.name} {where}   ")
 
     def _show_job(self, job: Job) -> None:
         bar = QProgressBar(maximum=0, textVisible=False)

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 from dermotrace.app.gui.common.widgets import button, column, holder, label, row
 from dermotrace.app.gui.panels.chart_view import ChartView
 from dermotrace.app.gui.state.image_queue import ImageQueue
-from dermotrace.core.analysis.image_stats import ImageFigures
-from dermotrace.core.analysis.study_stats import Section, findings, not_outlined
+from dermotrace.core.analysis.image_stats import ImageStats
+from dermotrace.core.analysis.study_stats import Section, not_outlined, study_sections
 from dermotrace.models import library
 
 
@@ -26,21 +26,15 @@ class StudyView(QScrollArea):
         self.setWidget(holder(column(label("Working out the figures…", "quiet"), None, margin=24)))
         self.queue.survey(self._show, outline=outline)
 
-    def _show(self, rows: list[ImageFigures]) -> None:
+    def _show(self, rows: list[ImageStats]) -> None:
         document = self.queue.document
         assert document.study
-        rows = self.queue.revealed(rows)
         reference = document.reference.label if document.reference else None
-        self.sections = findings(rows, document.study.reader, reference, library.names_by_hash())
+        self.sections = study_sections(
+            rows, document.study.reader, reference, library.names_by_hash()
+        )
         page = column(margin=24)
-        if document.blind:
-            page.addWidget(
-                label(
-                    "Blind reading: only the images that you have accepted are in the figures.",
-                    "quiet",
-                )
-            )
-        elif not_outlined(rows):
+        if not_outlined(rows):
             outline = button("Outline the remaining images", lambda: self.refresh(outline=True))
             page.addLayout(row(outline, None))
         for section in self.sections:

@@ -1,7 +1,6 @@
 """One image as a row or a cell: its thumbnail, its name and how it stands."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import (
     QModelIndex,
@@ -13,20 +12,19 @@ from PySide6.QtCore import (
     Qt,
 )
 from PySide6.QtGui import QColor, QImage, QPainter, QPalette, QPixmap
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from dermotrace.app.gui.canvas.painting import BACKDROP, Pen
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common import theme
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import sent_back
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.core.images import drawing
 from dermotrace.core.images.listing import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
-
-if TYPE_CHECKING:
-    from dermotrace.app.gui.panels.tiles import Tiles
+from dermotrace.core.study.reading import LoadedImage, ReadingSession
 
 Index = QModelIndex | QPersistentModelIndex
 VERDICT_SYMBOLS = {
@@ -38,43 +36,50 @@ ROW, CELL, SYMBOL = QSize(150, 58), QSize(200, 200), QSize(15, 15)
 
 
 class TilePainter(QStyledItemDelegate):
-    def __init__(self, tiles: "Tiles") -> None:
-        super().__init__(tiles)
-        self.tiles = tiles
+    """`seen` holds each image whose outline the grid has really put on the screen.
+
+    Until it is `ready` it leaves out thumbnails and symbols, so that the canvas comes first.
+    """
+
+    def __init__(self, view: QWidget, state: WindowState, *, grid: bool) -> None:
+        super().__init__(view)
+        self._view, self._state, self._grid = view, state, grid
+        self.seen: dict[str, LoadedImage] = {}
+        self.ready = False
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         text = 2 * option.fontMetrics.height()
         return (
             QSize(CELL.width(), 157 + text)
-            if self.tiles.grid
+            if self._grid
             else QSize(ROW.width(), max(ROW.height(), text + 12))
         )
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        tiles, document = self.tiles, self.tiles.queue.document
-        if not document.study or index.row() >= len(tiles.queue.names):
+        session, names = self._state.document.session, self._state.queue.names
+        if not session or index.row() >= len(names):
             return
-        name = tiles.queue.names[index.row()]
+        name = names[index.row()]
         box = option.rect.adjusted(6, 5, -6, -5)
         palette = option.palette
         selected = bool(option.state & QStyle.StateFlag.State_Selected)
         painter.save()
         if selected:
             painter.fillRect(
-                option.rect.adjusted(1, 1, -1, -1) if tiles.grid else option.rect,
+                option.rect.adjusted(1, 1, -1, -1) if self._grid else option.rect,
                 palette.highlight(),
             )
-        if tiles.grid:
+        if self._grid:
             frame, text = QRect(box.topLeft(), QSize(box.width(), 141)), box.adjusted(0, 145, 0, 0)
         else:
             frame, text = QRect(box.topLeft(), QSize(64, box.height())), box.adjusted(72, 0, 0, 0)
-        picture = tiles.thumbnails.picture(name) if tiles.ready else None
+        picture = self._state.thumbnails.picture(name) if self.ready else None
         self._paint_picture(painter, frame, name, picture)
-        state, metrics = document.study.state(name), option.fontMetrics
+        state, metrics = session.study.state(name), option.fontMetrics
         words, urgent = (
             ("Cannot be read", True)
             if picture is not None and picture.isNull()
-            else self._remark(name, state)
+            else _remark(session, name, state)
         )
         state = VERDICT_SYMBOLS.get(words, state)
         top = text.center().y() - metrics.height()
@@ -103,8 +108,8 @@ class TilePainter(QStyledItemDelegate):
             0,
             metrics.elidedText(words, Qt.TextElideMode.ElideRight, second.width() - 19),
         )
-        if tiles.ready:
-            symbol = _symbol(state, selected, tiles.devicePixelRatioF())
+        if self.ready:
+            symbol = _symbol(state, selected, self._view.devicePixelRatioF())
             painter.drawPixmap(second.left(), second.center().y() - SYMBOL.height() // 2, symbol)
         painter.restore()
 
@@ -120,33 +125,27 @@ class TilePainter(QStyledItemDelegate):
         target.moveCenter(frame.center())
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(target, picture)
-        if self.tiles.grid and (sketch := self.tiles.thumbnails.sketch(name)) and sketch.outline:
-            view = Viewport(target.width() / sketch.outline.size[0], target.left(), target.top())
-            Pen(painter, view, QRectF(target)).line(sketch.outline.border, drawing.OUTLINE, 1.2)
-            self.tiles.seen[name] = sketch
+        image = self._state.thumbnails.image(name) if self._grid else None
+        if image and (draft := self._state.document.show_tile(image)):
+            view = Viewport(target.width() / draft.outline.size[0], target.left(), target.top())
+            Pen(painter, view, QRectF(target)).line(draft.outline.border, drawing.OUTLINE, 1.2)
+            self.seen[name] = image
 
-    def _remark(self, name: str, state: State) -> tuple[str, bool]:
-        """The tile's second line, and whether it calls for attention."""
-        document = self.tiles.queue.document
-        study = document.study
-        assert study
-        if document.reviewing and (theirs := study.work(name, document.reviewing)):
-            verdict = study.verdicts(name, theirs.accepted).get(study.reader)
-            return (
-                "To review" if not verdict else "Approved" if verdict.approved else "Not approved"
-            ), False
-        if sent_back(study, name):
-            return "Sent back", True
-        if document.hides(name):
-            return state.title(), False
-        if (
-            state == State.NEW
-            and (confidence := proposal_cache.confidence(study, name, document.outliner.hash))
-            is not None
-        ):
+
+def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool]:
+    """The tile's second line, and whether it calls for attention."""
+    if session.reviewing:
+        if verdict := session.own_verdict(name):
+            return "Approved" if verdict.approved else "Not approved", False
+        return "To review", False
+    if sent_back(session, name):
+        return "Sent back", True
+    if state == State.NEW and not session.hides(name):
+        confidence = proposal_cache.confidence(session.study, name, session.model)
+        if confidence is not None:
             unsure = confidence < NEEDS_A_LOOK
             return f"{'Needs a look' if unsure else 'New'} · {confidence:.2f}", unsure
-        return state.title(), False
+    return state.title(), False
 
 
 @cache

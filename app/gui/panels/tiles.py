@@ -12,26 +12,22 @@ from PySide6.QtWidgets import QListView
 
 from dermotrace.app.gui.common.widgets import ENTER
 from dermotrace.app.gui.panels.tile_painter import TilePainter
-from dermotrace.app.gui.state.image_queue import ImageQueue
-from dermotrace.app.gui.state.thumbnails import Sketch, Thumbnails
+from dermotrace.app.gui.state.window_state import WindowState
 
 NO_MATCH = "No image matches the search and the filter."
 
 
 class Tiles(QListView):
-    """`seen` holds each outline that the grid has really put on the screen."""
-
     chosen = Signal(str)
     """By a double click, or by Enter where that does not accept an outline."""
 
-    def __init__(self, queue: ImageQueue, thumbnails: Thumbnails, *, grid: bool) -> None:
+    def __init__(self, state: WindowState, *, grid: bool) -> None:
         super().__init__()
-        self.queue, self.thumbnails, self.grid = queue, thumbnails, grid
-        self.seen: dict[str, Sketch] = {}
-        self.ready = False
+        self.queue, self.thumbnails = queue, thumbnails = state.queue, state.thumbnails
+        self.painter = TilePainter(self, state, grid=grid)
         self._names = QStringListModel(self)
         self.setModel(self._names)
-        self.setItemDelegate(TilePainter(self))
+        self.setItemDelegate(self.painter)
         self.setUniformItemSizes(True)
         self.setFrameShape(QListView.Shape.NoFrame)
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
@@ -49,7 +45,7 @@ class Tiles(QListView):
         # Not at once: the canvas comes first, and many of these arrive together.
         self._soon = QTimer(self, singleShot=True, interval=30)
         self._soon.timeout.connect(self.repaint_tiles)
-        for signal in (thumbnails.arrived, queue.document.changed, queue.document.sheets.outlined):
+        for signal in (thumbnails.arrived, queue.document.changed, state.prefetcher.outlined):
             signal.connect(lambda *_: self._soon.isActive() or self._soon.start())
 
     def repaint_tiles(self) -> None:
@@ -84,7 +80,7 @@ class Tiles(QListView):
             self.chosen.emit(self.queue.names[index.row()])
 
     def _fill(self) -> None:
-        self.seen = {}
+        self.painter.seen = {}
         self._names.setStringList(self.queue.names)
 
     def _scrolled(self) -> None:

@@ -1,10 +1,9 @@
 """What the window shows while no folder is open."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row, tooltip
@@ -19,18 +18,16 @@ def recent_folders() -> list[Path]:
 
 
 class Welcome(QWidget):
-    def __init__(
-        self,
-        choose: Callable[[], object],
-        demo: Callable[[], object],
-        open_folder: Callable[[Path], object],
-    ) -> None:
+    choose = Signal()
+    demo = Signal()
+    chosen = Signal(Path)
+
+    def __init__(self) -> None:
         super().__init__()
-        self._open = open_folder
         self.recent = column()
         self.recent.setSpacing(2)
-        start = button("Open a folder…", choose, primary=True)
-        buttons = row(start, button("Try the demo", demo), None)
+        start = button("Open a folder…", self.choose.emit, primary=True)
+        buttons = row(start, button("Try the demo", self.demo.emit), None)
         words = (
             "Open a folder of dermoscopy images, or drop one on this window.\n"
             "Nothing leaves this computer."
@@ -51,7 +48,7 @@ class Welcome(QWidget):
             self.recent.addWidget(label("Recent folders", "heading"))
         for folder in folders:
             short = self.fontMetrics().elidedText(str(folder), Qt.TextElideMode.ElideLeft, 490)
-            link = button(short, partial(self._open, folder))
+            link = button(short, partial(self.chosen.emit, folder))
             link.setFlat(True)
             link.setToolTip(tooltip(str(folder)))
             link.setCursor(Qt.CursorShape.PointingHandCursor)

@@ -1,288 +1,280 @@
-"""The open study and the open image. Widgets show this, and change it only through commands."""
+"""The window's adapter for a `ReadingSession`: it knows the open image, and emits signals."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
-from dermotrace.app.gui.common.workers import Workers
 from dermotrace.app.gui.state.model_loader import ModelLoader
-from dermotrace.app.gui.state.prefetch import LoadedImage, Prefetcher
+from dermotrace.app.gui.state.prefetch import Prefetcher
 from dermotrace.app.gui.state.saver import Saver
 from dermotrace.core.editing.distance_field import Guide
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.storage.records import Record, Revision, State
+from dermotrace.core.storage.records import Record, Revision, Rules, State
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.reading import LoadedImage, Outdated, ReadingSession, Step
 from dermotrace.core.study.reference import Reference
-from dermotrace.core.study.revising import Standing, revise
 from dermotrace.core.study.study import Study
 
-LONGEST_PAUSE = 60
+Result = TypeVar("Result")
 PAINT_SECONDS, HURRY_SECONDS = 0.015, 0.2
-UNDO_DEPTH = 500
-
-
-@dataclass(frozen=True)
-class Change:
-    identity: Identity
-    before: Standing
-    after: Standing
-    proposal: Proposal | None = None
-
-
-@dataclass(frozen=True)
-class Command:
-    """One step of undo: a gesture on one image, or a bulk action on many."""
-
-    label: str
-    changes: Sequence[Change]
+SAVE_SOON_MS = 700
+"""How long a note that is being typed, or the fact that something was shown, waits for a save."""
 
 
 class Document(QObject):
+    """`shown` is the outline that the canvas last painted. Only that can be accepted."""
+
     opened = Signal()
     """Another study, or none."""
     moved = Signal()
-    """Another image. Its sheet may not be ready yet."""
+    """Another image, which may not be loaded yet."""
     changed = Signal()
     """Anything about the open image or how it is read."""
-    wanted = Signal(str)
-    """An undo or redo needs this image on the screen."""
+    wanted = Signal(list)
+    """An undo or redo needs the images of these names on the screen."""
+    accepted = Signal()
+    """The reader has accepted or approved the open image's outline."""
     notice = Signal(str)
 
-    def __init__(self, workers: Workers) -> None:
-        super().__init__(workers)
-        self.workers = workers
-        self.outliner = ModelLoader(workers)
-        self.sheets = Prefetcher(workers, self.outliner)
-        self.saver = Saver(workers)
-        self.study: Study | None = None
-        self.reference: Reference | None = None
-        self.name = self.reviewing = ""
-        self.sheet: LoadedImage | None = None
-        self.reads_blind = False
+    def __init__(self, prefetcher: Prefetcher, saver: Saver, model: ModelLoader) -> None:
+        super().__init__(saver)
+        self._prefetcher, self._saver, self._model = prefetcher, saver, model
+        self.session: ReadingSession | None = None
+        self.name = ""
+        self.image: LoadedImage | None = None
         self.shown: Outline | None = None
-        self.done: list[Command] = []
-        self.undone: list[Command] = []
-        self._since = time.monotonic()
-        self._glimpsed: set[str] = set()
-        self.changed.connect(self._note_glimpse)
-        self.sheets.loaded.connect(self._sheet_loaded)
-        self.sheets.outlined.connect(self._sheet_outlined)
+        self._typed: tuple[Identity, str] | None = None
+        self._last_activity = time.monotonic()
+        self._soon = QTimer(self, singleShot=True, interval=SAVE_SOON_MS)
+        self._soon.timeout.connect(self.save)
+        self.changed.connect(self._mark_open_image)
+        model.changed.connect(self._follow_model)
+        prefetcher.loaded.connect(self._loaded)
+        prefetcher.outlined.connect(self._outlined)
 
-    def open(self, study: Study | None, reference: Reference | None, blind: bool = False) -> None:
-        self.study, self.reference, self.reads_blind = study, reference, blind
-        self.name, self.sheet, self.reviewing = "", None, ""
-        self.done, self.undone, self._glimpsed = [], [], set()
-        self.sheets.reset(study)
-        self.opened.emit()
+    @property
+    def study(self) -> Study | None:
+        return self.session.study if self.session else None
 
-    def show(self, name: str, upcoming: Sequence[str] = ()) -> None:
-        """Put an image on the screen, and get the upcoming ones ready."""
-        sheet = self.sheets.get(name)
-        if (name, sheet) != (self.name, self.sheet) or not name:
-            self.name = name
-            hurrying = time.monotonic() - self._since < HURRY_SECONDS
-            self.sheets.lane.hold(PAINT_SECONDS if sheet and not hurrying else 0)
-            self._present(sheet)
-        self.sheets.want([name, *upcoming] if name else [])
+    @property
+    def reference(self) -> Reference | None:
+        return self.session.reference if self.session else None
 
-    def review(self, colleague: str) -> None:
-        """Begin the second reading of a colleague's outlines or, with "", end it."""
-        self.reviewing = colleague
-        self.sheets.reset(self.study, colleague)
-        self.show(self.name)
+    @property
+    def reviewing(self) -> str:
+        """The colleague whose outlines are under a second reading, or ""."""
+        return self.session.reviewing if self.session else ""
 
     @property
     def blind(self) -> bool:
-        return (
-            bool(self.study and (self.reads_blind or self.study.rules.blind)) and not self.reviewing
-        )
+        return bool(self.session and self.session.blind)
 
-    def hides(self, name: str) -> bool:
-        """Whether blind reading still keeps everything but the picture from the reader."""
-        work = self.study.work(name) if self.study else None
-        return self.blind and not (work and work.ever_accepted)
+    @property
+    def has_model(self) -> bool:
+        return not self._model.failure
+
+    @property
+    def done(self) -> list[Step]:
+        return self.session.done if self.session else []
+
+    @property
+    def undone(self) -> list[Step]:
+        return self.session.undone if self.session else []
 
     @property
     def proposal(self) -> Proposal | None:
-        """The present model's, if the reader may see it."""
-        proposal = self.sheet.proposal if self.sheet and not self.hides(self.name) else None
-        return proposal if proposal and proposal.model == self.outliner.hash else None
+        return self._ask(ReadingSession.proposal)
 
     @property
     def proposed(self) -> Outline | None:
-        """The proposal that the reader worked from, or would."""
-        if not self.sheet or self.hides(self.name):
-            return None
-        started = self.sheet.standing.state != State.NEW
-        return (self.sheet.stored if started else None) or (
-            self.proposal.outline if self.proposal else None
-        )
+        return self._ask(ReadingSession.proposed)
 
     @property
     def judging(self) -> Revision | None:
-        """The colleague's revision that is on the screen as they left it, in a second reading."""
-        theirs = self.sheet and self.sheet.theirs
-        return (
-            theirs[0]
-            if self.sheet and theirs and self.sheet.standing.based_on != theirs[0].uid
-            else None
-        )
+        return self._ask(ReadingSession.judging)
 
     @property
     def draft(self) -> Draft | None:
         """What is on the screen to be edited. None if there is no picture."""
-        if not (sheet := self.sheet) or not sheet.picture:
-            return None
-        if self.judging and sheet.theirs:
-            return sheet.theirs[1]
-        return sheet.standing.draft or Draft(
-            self.proposed or Outline.empty(sheet.picture.header.size)
-        )
+        return self._ask(ReadingSession.draft)
 
     @property
     def guide(self) -> Guide:
-        picture = self.sheet and self.sheet.picture
-        return Guide(
-            picture.pixels if picture else None, self.proposal.logits if self.proposal else None
-        )
+        picture, proposal = self.image and self.image.picture, self.proposal
+        return Guide(picture.pixels if picture else None, proposal.logits if proposal else None)
 
-    def apply(self, label: str, draft: Draft, state: State | None = None) -> None:
-        """One gesture. The image becomes edited, unless it is flagged or `state` is given."""
-        if self.sheet and self.draft and (draft != self.draft or state):
-            flagged = self.sheet.standing.state == State.FLAGGED
-            theirs = self.sheet.theirs[0].uid if self.sheet.theirs else ""
-            self._change(
-                label,
-                Standing(state or (State.FLAGGED if flagged else State.EDITED), draft, theirs),
-            )
+    @property
+    def note(self) -> str:
+        """The open image's note, with what has just been typed."""
+        work = self.study.work(self.name) if self.study else None
+        return self._typed[1] if self._typed else work.note if work else ""
 
-    def accept(self) -> bool:
-        """Only an outline that has been on the screen can be accepted."""
-        if not self.sheet or not (draft := self.draft):
-            return False
-        if self.sheet.standing.state == State.ACCEPTED:
-            return True
-        if draft.outline.is_empty:
-            self.notice.emit("There is no outline to accept yet. Draw one, or press No lesion.")
-        elif self.shown is draft.outline:
-            self.apply("Accept", draft, State.ACCEPTED)
-            return True
-        return False
+    def hides(self, name: str) -> bool:
+        return bool(self.session and self.session.hides(name))
 
-    def toggle(self, state: State) -> None:
-        """Flag or exclude the image, or take that back."""
-        if not self.sheet:
-            return
-        standing = self.sheet.standing
-        if standing.state != state:
-            self._change(
-                "Flag" if state == State.FLAGGED else "Exclude", replace(standing, state=state)
-            )
-        else:
-            self._change(
-                "Reopen", replace(standing, state=State.EDITED if standing.draft else State.NEW)
-            )
+    def open(self, session: ReadingSession | None) -> None:
+        self.save()
+        self.session, self.name, self.image = session, "", None
+        self._follow_model()
+        self._prefetcher.reset(session)
+        self.opened.emit()
 
-    def add(self, record: Record) -> None:
-        """Keep a note, a scale or the like with the open image."""
-        if self.study and self.sheet and self.sheet.identity:
-            self.study.record(self.sheet.identity, record)
+    def show(self, name: str, upcoming: Sequence[str] = ()) -> None:
+        """Put an image on the screen, and get the upcoming ones ready."""
+        image = self._prefetcher.get(name)
+        if (name, image) != (self.name, self.image) or not name:
+            self.keep_note()
+            self.name = name
+            hurrying = time.monotonic() - self._last_activity < HURRY_SECONDS
+            self._prefetcher.lane.delay(PAINT_SECONDS if image and not hurrying else 0)
+            self._present(image)
+        self._prefetcher.want([name, *upcoming] if name else [])
+
+    def show_tile(self, image: LoadedImage) -> Draft | None:
+        """The draft to paint on an image's thumbnail, which thereby counts as seen."""
+        if not self.session:
+            return None
+        self._save_soon(self.session.show(image))
+        return self.session.draft(image)
+
+    def mark_reference_shown(self) -> None:
+        """The open image's reference, or a colleague's outline of it, is on the screen."""
+        if self.session and self.image and self.image.identity:
+            self._save_soon(self.session.mark_shown(self.image.identity, reference=True))
+
+    def review(self, colleague: str) -> None:
+        """Begin the second reading of a colleague's outlines or, with "", end it."""
+        if self.session:
+            self.keep_note()
+            self.session.reviewing = colleague
+            self._prefetcher.reset(self.session)
+            self.show(self.name)
+
+    def change(self, action: Callable[[ReadingSession], Result]) -> Result | None:
+        """Make any change through the session, then save it and tell the widgets."""
+        if not (session := self.session):
+            return None
+        self.keep_note()
+        try:
+            return action(session)
+        except Outdated as error:
+            self.show(self.name)
+            self.notice.emit(str(error))
+            return None
+        finally:
             self.commit()
 
-    def commit(self) -> None:
-        if self.study:
-            self.saver.save(self.study)
-        self.changed.emit()
+    def change_image(
+        self, action: Callable[[ReadingSession, LoadedImage], Result]
+    ) -> Result | None:
+        """`change`, for the open image if it is loaded."""
+        image = self.image
+        return self.change(lambda session: action(session, image)) if image else None
 
-    def perform(self, command: Command) -> None:
-        self.done, self.undone = [*self.done[-UNDO_DEPTH:], command], []
-        self._write(command.label, command.changes, fresh=True)
+    def apply(self, label: str, draft: Draft) -> None:
+        """One gesture on the open image."""
+        self.change_image(lambda session, image: session.edit(image, label, draft))
+
+    def accept(self) -> bool:
+        """Accept or approve the outline on the screen. Returns whether the image is done."""
+        if not (self.image and (draft := self.draft)):
+            return False
+        if not self.judging and self.image.standing.state == State.ACCEPTED:
+            return True
+        if not self.judging and draft.outline.is_empty:
+            self.notice.emit("There is no outline to accept yet. Draw one, or press No lesion.")
+            return False
+        if self.shown is not draft.outline or not self.change_image(ReadingSession.accept):
+            return False
+        self.accepted.emit()
+        return True
+
+    def add(self, record: Record, label: str = "", blobs: Sequence[bytes] = ()) -> None:
+        """Keep a record of any kind, such as a scale, with the open image. It can be undone."""
+        if self.image and (identity := self.image.identity):
+            name = label or type(record).__name__
+            self.change(lambda session: session.add(name, [(identity, record)], blobs))
+
+    def decide_in_bulk(self, images: Iterable[LoadedImage], state: State) -> int:
+        count = self.change(lambda session: session.decide_in_bulk(images, state)) or 0
+        self.show(self.name)
+        return count
+
+    def set_rules(self, rules: Rules) -> None:
+        self.change(lambda session: session.set_rules(rules))
+
+    def type_note(self, text: str) -> None:
+        """The note as typed so far. It is saved in a moment, and until then is not called saved."""
+        if self.image and self.image.identity:
+            self._typed, self._saver.typing = (self.image.identity, text), True
+            self._saver.changed.emit()
+            self._save_soon(True)
+
+    def keep_note(self) -> None:
+        """Record what has been typed, for the image that it was typed for."""
+        typed, self._typed, self._saver.typing = self._typed, None, False
+        if typed and self.session:
+            self.session.write_note(*typed)
+            self.commit()
 
     def undo(self) -> None:
-        if self.done:
-            self.undone.append(command := self.done.pop())
-            self._write(
-                "Undo", [replace(c, before=c.after, after=c.before) for c in command.changes]
-            )
+        self.keep_note()
+        self._replay(self.done, ReadingSession.undo)
 
     def redo(self) -> None:
-        if self.undone:
-            self.done.append(command := self.undone.pop())
-            self._write("Redo", command.changes)
+        self.keep_note()
+        self._replay(self.undone, ReadingSession.redo)
 
-    def _change(self, label: str, after: Standing) -> None:
-        if self.sheet and self.sheet.identity:
-            proposal = self.sheet.proposal
-            current = proposal if proposal and proposal.model == self.outliner.hash else None
-            self.perform(
-                Command(label, [Change(self.sheet.identity, self.sheet.standing, after, current)])
-            )
+    def save(self) -> None:
+        """Hand to the saver whatever was waiting for its moment."""
+        self._soon.stop()
+        self.keep_note()
+        if self.session and self.session.unsaved:
+            self._saver.save(self.session)
 
-    def _write(self, tool: str, changes: Sequence[Change], *, fresh: bool = False) -> None:
-        assert self.study
-        now, single = time.monotonic(), len(changes) == 1
-        seconds, self._since = min(now - self._since, LONGEST_PAUSE) / len(changes), now
-        for change in changes:
-            name = change.identity.name
-            sheet = self.sheet if name == self.name else self.sheets.get(name)
-            hidden = self.hides(name)
-            revision = Revision(
-                tool=tool,
-                state=change.after.state,
-                draft="",
-                saw_proposal=name in self._glimpsed or (not hidden and change.proposal is not None),
-                saw_reference=bool(sheet and (sheet.saw_reference or sheet.theirs)),
-                blind=hidden,
-                gesture=fresh
-                and single
-                and change.after.draft not in (change.before.draft, self.draft),
-                seconds=round(seconds, 2),
-                based_on=change.after.based_on,
-            )
-            work = revise(
-                self.study, change.identity, revision, change.after.draft, change.proposal
-            )
-            if sheet:
-                if change.proposal and (change.before.state == State.NEW or not sheet.stored):
-                    sheet.stored = change.proposal.outline
-                sheet.standing, sheet.revision = change.after, work.latest
-        if single and changes[0].identity.name != self.name and not fresh:
-            self.wanted.emit(changes[0].identity.name)
-        self.commit()
+    def commit(self) -> None:
+        """Save and show what has been changed in the session or its study."""
+        self._last_activity = time.monotonic()
+        if self.session:
+            self._saver.save(self.session)
+        self.changed.emit()
 
-    def _present(self, sheet: LoadedImage | None) -> None:
-        self.sheet, self.shown, self._since = sheet, None, time.monotonic()
-        if (
-            self.study
-            and sheet
-            and sheet.identity
-            and sheet.theirs
-            and (self.reads_blind or self.study.rules.blind)
-        ):
-            work = self.study.work(sheet.name)
-            if not (
-                work and (work.ever_accepted or any(r.saw_reference for r in work.all(Revision)))
-            ):
-                # Having seen a colleague's outline, the reader can no longer read this image blind.
-                self._write(
-                    "Second reading", [Change(sheet.identity, sheet.standing, sheet.standing)]
-                )
+    def _ask(self, question: Callable[[ReadingSession, LoadedImage], Result]) -> Result | None:
+        return question(self.session, self.image) if self.session and self.image else None
+
+    def _replay(self, steps: list[Step], replay: Callable[[ReadingSession], object]) -> None:
+        if steps:
+            self.wanted.emit(steps[-1].names)
+            self.change(replay)
+            if self.name and not self._prefetcher.get(self.name):
+                self.show(self.name)
+
+    def _present(self, image: LoadedImage | None) -> None:
+        self.image, self.shown, self._last_activity = image, None, time.monotonic()
+        if self.session:
+            self.session.restart_clock()
         self.moved.emit()
         self.changed.emit()
 
-    def _note_glimpse(self) -> None:
-        """Turning blind reading on does not make the reader forget a proposal."""
-        if self.proposal:
-            self._glimpsed.add(self.name)
+    def _mark_open_image(self) -> None:
+        self._save_soon(bool(self._ask(ReadingSession.show)))
 
-    def _sheet_loaded(self, sheet: LoadedImage) -> None:
-        if sheet.name == self.name:
-            self._present(sheet)
+    def _save_soon(self, news: bool) -> None:
+        if news and not self._soon.isActive():
+            self._soon.start()
 
-    def _sheet_outlined(self, sheet: LoadedImage) -> None:
-        if sheet is self.sheet:
+    def _follow_model(self) -> None:
+        if self.session:
+            self.session.model = self._model.hash
+
+    def _loaded(self, image: LoadedImage) -> None:
+        if image.name == self.name:
+            self._present(image)
+
+    def _outlined(self, image: LoadedImage) -> None:
+        if image is self.image:
             self.changed.emit()

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.errors import UserError, describe
 from dermotrace.models.tuning.outcome import Outcome, Request, Status, conclude
 from dermotrace.models.tuning.process import TuningProcess
@@ -12,15 +12,15 @@ class FinetuneJob(QObject):
     advanced = Signal(Status)
     finished = Signal(Outcome)
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
-        self._document, self._lane = document, document.workers.lane()
+    def __init__(self, state: WindowState) -> None:
+        super().__init__(state)
+        self._saver, self._lane = state.saver, state.workers.lane("fine-tune")
         self.process: TuningProcess | None = None
         self.request: Request | None = None
         self.losses: list[tuple[float, float]] = []
 
     def start(self, request: Request) -> None:
-        if unsaved := self._document.saver.save_now():  # the other process reads the work from disk
+        if unsaved := self._saver.save_now():  # the other process reads the work from disk
             self.finished.emit(Outcome(str(unsaved), failed=True))
             return
         self.process, self.request, self.losses = TuningProcess(request), request, []

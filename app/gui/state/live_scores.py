@@ -6,16 +6,18 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.state.document import Document
-from dermotrace.app.gui.state.prefetch import LoadedImage
+from dermotrace.core.analysis.image_stats import compare_all
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.measurements import Measurements, measure
 from dermotrace.core.geometry.metrics import Scores, compare_outlines
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.drawing import READERS
 from dermotrace.core.picture import Spacing
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Revision
 from dermotrace.core.study.reference import Keyed, Reference
-from dermotrace.core.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -39,98 +41,107 @@ class Facts:
     colleagues: list[Colleague] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Request:
+    """All that the facts depend on. It holds nothing that blind reading hides.
+
+    `drawn` is false while the outline is only the empty one that stands in for none.
+    """
+
+    name: str
+    outline: Outline
+    drawn: bool
+    proposed: Outline | None
+    spacing: Spacing | None
+    reference: Reference | None
+    colleagues: tuple[tuple[str, str, Work, Revision], ...]
+
+
 class LiveScores(QObject):
     changed = Signal()
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, lane: Lane) -> None:
         super().__init__(document)
-        self.document, self.facts = document, Facts()
-        self._lane = document.workers.lane(behind=document.sheets.lane)
-        self._asked: tuple[object, ...] = ()
-        self._loaded: dict[str, Keyed] = {}
-        self._scored: tuple[tuple[object, ...], Scores] | None = None
+        self.document, self._lane, self.facts = document, lane, Facts()
+        self._asked: Request | None = None
+        self._finder = FactFinder()
         document.moved.connect(self._clear)
         document.changed.connect(self._refresh)
 
     def _clear(self) -> None:
-        self.facts, self._asked, self._loaded = Facts(), (), {}
+        self.facts, self._asked, self._finder = Facts(), None, FactFinder()
         self._lane.clear()
         self.changed.emit()
 
     def _refresh(self) -> None:
         document = self.document
-        study, sheet, draft = document.study, document.sheet, document.draft
-        if not (study and sheet and sheet.picture and draft):
+        session, image, draft = document.session, document.image, document.draft
+        if not (session and image and image.picture and draft):
             return
-        hidden = document.hides(sheet.name)
-        spacing = study.scale(sheet.name, sheet.picture.header)[0]
-        reference = None if hidden else document.reference
-        others = [
-            work.accepted
-            for work in study.works_on(sheet.name)
-            if work is not study.work(sheet.name)
-        ]
-        question = (sheet, draft.outline, document.proposed, spacing, reference, hidden, others)
-        if question == self._asked:
+        hidden, readers = session.hides(image.name), session.study.colleagues
+        request = Request(
+            image.name,
+            draft.outline,
+            bool(image.standing.draft or image.theirs or document.proposed),
+            document.proposed,
+            session.study.scale(image.name, image.picture.header)[0],
+            None if hidden else session.reference,
+            tuple(
+                (reader, READERS[readers.index(reader) % len(READERS)], work, work.accepted)
+                for reader, work in session.colleagues_on(image.name).items()
+                if work.accepted and reader in readers
+            ),
+        )
+        if request == self._asked:
             return
         if hidden and (self.facts.reference or self.facts.colleagues or self.facts.correction):
             self._clear()
-        self._asked = question
-        work = partial(
-            self._find, study, sheet, draft.outline, document.proposed, spacing, reference, hidden
-        )
-        self._lane.submit(work, partial(self._arrive, question, sheet), key="facts")
+        self._asked = request
+        find = partial(self._finder.find, request)
+        self._lane.submit(find, partial(self._arrive, request), key="facts")
 
-    def _arrive(self, question: tuple[object, ...], sheet: LoadedImage, facts: Facts) -> None:
-        if question is self._asked:
+    def _arrive(self, request: Request, facts: Facts) -> None:
+        if request is self._asked:
             self.facts = facts
-            sheet.saw_reference |= bool(facts.reference or facts.colleagues)
+            if facts.reference or facts.colleagues:
+                self.document.mark_reference_shown()
             self.changed.emit()
 
-    def _find(
-        self,
-        study: Study,
-        sheet: LoadedImage,
-        outline: Outline,
-        proposed: Outline | None,
-        spacing: Spacing | None,
-        reference: Reference | None,
-        hidden: bool,
-    ) -> Facts:
-        facts = Facts(size=measure(outline, spacing))
+
+class FactFinder:
+    """Works in the lane, for one image, and keeps what the next gesture will need again."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Keyed] = {}
+        self._model_scores: tuple[object, Scores] | None = None
+
+    def find(self, request: Request) -> Facts:
+        outline = request.outline
+        facts = Facts(size=measure(outline, request.spacing))
         try:
-            if truth := self._once(reference.of(sheet.name) if reference else None):
+            if request.reference and (truth := request.reference.of(request.name)):
+                truth = self._loaded.setdefault(truth.key, truth)
                 facts.reference, facts.remark = truth.outline, truth.remark
         except UserError as error:
             facts.remark = str(error)
-        if facts.reference:
-            facts.model = (
-                self._model_scores(proposed, facts.reference, spacing) if proposed else None
-            )
-            if outline == proposed:
-                facts.reader = facts.model
-            elif sheet.standing.draft or sheet.theirs:
-                facts.reader = compare_outlines(outline, facts.reference, spacing)
-        elif proposed:
-            facts.correction = compare_outlines(proposed, outline, spacing)
-        for number, name in enumerate([] if hidden else study.colleagues):
-            work = study.work(sheet.name, name)
+        facts.model, facts.reader, facts.correction = compare_all(
+            request.proposed,
+            outline if request.drawn else None,
+            facts.reference,
+            partial(self._score, request),
+        )
+        for reader, colour, work, revision in request.colleagues:
             with suppress(UserError):
-                if (
-                    work
-                    and work.accepted
-                    and (theirs := self._once(Keyed.stored(work, work.accepted)))
-                ):
-                    dice = compare_outlines(outline, theirs.outline).dice
-                    facts.colleagues.append(
-                        Colleague(name, READERS[number % len(READERS)], theirs.outline, dice)
-                    )
+                theirs = self._loaded.setdefault(revision.draft, Keyed.stored(work, revision))
+                dice = compare_outlines(outline, theirs.outline).dice
+                facts.colleagues.append(Colleague(reader, colour, theirs.outline, dice))
         return facts
 
-    def _once(self, shape: Keyed | None) -> Keyed | None:
-        return shape and self._loaded.setdefault(shape.key, shape)
-
-    def _model_scores(self, *question: object) -> Scores:
-        if not self._scored or self._scored[0] != question:
-            self._scored = question, compare_outlines(*question)  # type: ignore[arg-type]
-        return self._scored[1]
+    def _score(self, request: Request, ours: Outline, theirs: Outline) -> Scores:
+        question = ours, theirs, request.spacing
+        if self._model_scores and self._model_scores[0] == question:
+            return self._model_scores[1]
+        scores = compare_outlines(*question)
+        if ours is request.proposed:
+            self._model_scores = question, scores
+        return scores

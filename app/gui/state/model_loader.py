@@ -4,6 +4,7 @@ import ctypes
 import gc
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +14,7 @@ from PySide6.QtCore import QObject, Signal
 
 from dermotrace.app.gui.common.workers import Workers
 from dermotrace.core.errors import UserError
+from dermotrace.core.progress import Cancelled
 from dermotrace.models.card import model_hash
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ class ModelLoader(QObject):
 
     def __init__(self, workers: Workers) -> None:
         super().__init__(workers)
-        self.lane, self._loading = workers.lane(), workers.lane()
+        self.lane, self._loading = workers.lane("propose"), workers.lane("load model")
         self.name = self.hash = self.failure = ""
         self.segmenter: Segmenter | None = None
         self._path: Path | None = None
@@ -56,6 +58,19 @@ class ModelLoader(QObject):
             self._loading.submit(
                 lambda: self._load(path), lambda _: self.tell(), self.do_without, key="load"
             )
+
+    def for_job(self) -> "Callable[[], Segmenter] | None":
+        """What a job calls for the model before each image. It lets the open image go first."""
+
+        def get() -> "Segmenter":
+            self.lane.wait_for_rest()
+            if (segmenter := self.wait_for_model()).hash != wanted:
+                raise Cancelled
+            return segmenter
+
+        self.warm_up()
+        wanted = self.hash
+        return None if self.failure else get
 
     def wait_for_model(self) -> "Segmenter":
         """For use off the GUI thread, after `warm_up`."""

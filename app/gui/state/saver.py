@@ -4,32 +4,35 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from dermotrace.app.gui.common.workers import Workers
 from dermotrace.core.storage.journal import NotSaved
-from dermotrace.core.study.study import Study
+from dermotrace.core.study.reading import ReadingSession
 
 RETRY_MS = 5000
 
 
 class Saver(QObject):
-    """It looks after every study with unsaved work, not just the open one."""
+    """It looks after every session with unsaved work, not just the open one.
+
+    `typing` says that there is text on the screen that has not been handed over yet.
+    """
 
     changed = Signal()
 
     def __init__(self, workers: Workers) -> None:
         super().__init__(workers)
         self.failure = ""
-        self._lane = workers.lane()
-        self._studies: list[Study] = []
+        self.typing = False
+        self._lane = workers.lane("save")
+        self._sessions: list[ReadingSession] = []
         self._retry = QTimer(self, singleShot=True, interval=RETRY_MS)
         self._retry.timeout.connect(self.retry)
 
     @property
     def saved(self) -> bool:
-        return not any(study.unsaved for study in self._studies)
+        return not (self.typing or any(session.study.unsaved for session in self._sessions))
 
-    def save(self, study: Study) -> None:
-        self._studies = [
-            other for other in self._studies if other.unsaved and other is not study
-        ] + [study]
+    def save(self, session: ReadingSession) -> None:
+        others = [other for other in self._sessions if other.unsaved and other is not session]
+        self._sessions = [*others, session]
         self.changed.emit()
         self.retry()
 
@@ -37,11 +40,11 @@ class Saver(QObject):
         self._lane.submit(self.save_now, self._finished, key="save")
 
     def save_now(self) -> NotSaved | None:
-        """The worst failure, if there was any."""
+        """Save in the calling thread. Returns the worst failure, if there was any."""
         failures = []
-        for study in self._studies:
+        for session in self._sessions:
             try:
-                study.save()
+                session.save()
             except NotSaved as error:
                 failures.append(error)
         return min(failures, key=lambda error: error.kept, default=None)

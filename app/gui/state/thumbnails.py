@@ -1,6 +1,7 @@
 """Small pictures for the rows that are in sight, and the outlines to draw on them."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,14 +10,15 @@ from PIL import Image
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
-from dermotrace.app.gui.canvas.painting import qimage
+from dermotrace.app.gui.common.qt_images import qimage
+from dermotrace.app.gui.common.workers import Lane, Workers
 from dermotrace.app.gui.state.document import Document
-from dermotrace.core.editing.proposal import Proposal
+from dermotrace.app.gui.state.model_loader import ModelLoader
+from dermotrace.app.gui.state.prefetch import traced
 from dermotrace.core.errors import UserError
-from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.study import proposal_cache
-from dermotrace.core.study.revising import Standing, standing_of
+from dermotrace.core.study.reading import LoadedImage, load_image
 from dermotrace.core.study.study import Study
 
 SIDE = 320
@@ -24,13 +26,14 @@ KEPT = 300
 
 
 @dataclass(frozen=True)
-class Sketch:
-    """An image's standing and proposal, as of the revision and model named by `key`."""
+class Request:
+    """Which work to load for a tile. `propose` is false while blind reading hides proposals."""
 
-    key: tuple[object, ...]
-    standing: Standing
-    proposal: Proposal | None
-    outline: Outline | None
+    study: Study
+    name: str
+    model: str
+    colleague: str
+    propose: bool
 
 
 class Thumbnails(QObject):
@@ -38,77 +41,69 @@ class Thumbnails(QObject):
 
     arrived = Signal()
 
-    def __init__(self, document: Document) -> None:
+    def __init__(
+        self, document: Document, workers: Workers, model: ModelLoader, behind: Lane
+    ) -> None:
         super().__init__(document)
-        self.document = document
-        self._lane = document.workers.lane(behind=document.sheets.lane)
-        self._sketching = document.workers.lane(behind=document.outliner.lane)
+        self.document, self._model = document, model
+        self._lane = workers.lane("thumbnails", behind)
+        self._outlining = workers.lane("tile outlines", behind=model.lane)
         self._pictures: dict[str, QImage] = {}
-        self._sketches: dict[str, Sketch] = {}
-        self._asked: set[object] = set()
+        self._images: dict[Request, LoadedImage] = {}
+        self._asked: set[str | Request] = set()
         document.opened.connect(self._forget)
-
-    def _forget(self) -> None:
-        self.look_away()
-        self._pictures, self._sketches = {}, {}
 
     def look_away(self) -> None:
         """Drop what was asked for rows that may have scrolled off. Painting asks again."""
         self._lane.clear()
-        self._sketching.clear()
+        self._outlining.clear()
         self._asked = set()
 
     def picture(self, name: str) -> QImage | None:
         """A null image for a file that cannot be read."""
-        if (
-            name not in self._pictures
-            and name not in self._asked
-            and (study := self.document.study)
-        ):
+        study = self.document.study
+        if study and name not in self._pictures and name not in self._asked:
             self._asked.add(name)
-            self._lane.submit(
-                partial(_picture, study, name),
-                partial(self._keep, study, self._pictures, name, name),
-            )
+            keep = partial(self._keep, study, self._pictures, name)
+            self._lane.submit(partial(_picture, study, name), keep)
         return self._pictures.get(name)
 
-    def sketch(self, name: str) -> Sketch | None:
-        document = self.document
-        if not (study := document.study):
+    def image(self, name: str) -> LoadedImage | None:
+        """The image's work and proposal as they are now, without its pixels."""
+        if not (session := self.document.session):
             return None
-        work, hidden = study.work(name), document.hides(name)
-        key = (name, work and work.latest, document.outliner.hash, hidden)
-        if (known := self._sketches.get(name)) and known.key == key:
+        study = session.study
+        request = Request(study, name, session.model, session.reviewing, not session.hides(name))
+        if (known := self._images.get(request)) and (known.error or session.is_current(known)):
             return known
-        if key not in self._asked:
-            self._asked.add(key)
-            document.outliner.warm_up()
-            find = partial(self._sketch, study, name, key, hidden)
-            self._sketching.submit(find, partial(self._keep, study, self._sketches, name, key))
+        if request not in self._asked:
+            self._asked.add(request)
+            self._model.warm_up()
+            keep = partial(self._keep, study, self._images, request)
+            self._outlining.submit(partial(_outlined, request, self._model), keep)
         return None
 
-    def _sketch(self, study: Study, name: str, key: tuple[object, ...], hidden: bool) -> Sketch:
-        try:
-            standing = standing_of(study.work(name))
-            if standing.draft or hidden:
-                return Sketch(
-                    key, standing, None, standing.draft.outline if standing.draft else None
-                )
-            outliner = self.document.outliner
-            proposal = proposal_cache.cached(study, name, outliner.hash) or proposal_cache.propose(
-                study, name, outliner.wait_for_model()
-            )
-            return Sketch(key, standing, proposal, proposal.outline)
-        except UserError:
-            return Sketch(key, Standing(), None, None)
+    def _forget(self) -> None:
+        self.look_away()
+        self._pictures, self._images = {}, {}
 
-    def _keep(self, study: Study, store: dict, name: str, asked: object, value: object) -> None:
+    def _keep(self, study: Study, store: dict, asked: str | Request, value: object) -> None:
         if study is self.document.study:
             self._asked.discard(asked)
-            store[name] = value
+            store[asked] = value
             if len(store) > KEPT:
                 del store[next(iter(store))]
             self.arrived.emit()
+
+
+def _outlined(request: Request, model: ModelLoader) -> LoadedImage:
+    study, name = request.study, request.name
+    image = load_image(study, name, request.model, request.colleague, pixels=False)
+    if request.propose and not (image.error or image.standing.draft):
+        with suppress(UserError):
+            proposal = image.proposal or proposal_cache.propose(study, name, model.wait_for_model())
+            image.proposal = traced(proposal)
+    return image
 
 
 def _picture(study: Study, name: str) -> QImage:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from dermotrace.core.settings import change_settings, read_settings
+from dermotrace.core.settings import read_settings, remember
 
 REMEMBERED = ("zoom_to_lesion", "reference", "proposal", "readers", "diameters")
 
@@ -42,7 +42,7 @@ class ViewOptions(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        saved = read_settings().get("look", {})
+        saved = read_settings().look
         self.look = Look(**{name: saved[name] for name in REMEMBERED if name in saved})
 
     def set(self, name: str, value: object) -> None:
@@ -50,4 +50,4 @@ class ViewOptions(QObject):
             self.look = replace(self.look, **{name: value})  # type: ignore[arg-type]
             self.changed.emit()
             if name in REMEMBERED:
-                change_settings(look={name: getattr(self.look, name) for name in REMEMBERED})
+                remember(look={name: getattr(self.look, name) for name in REMEMBERED})

@@ -99,4 +99,4 @@ def test_the_first_hint_goes_once_it_has_been_followed(hands):
     hands.key("Return")
     assert "press Enter" in hands.messages
     hands.key("+")
-    assert (hands.messages, read_settings()["taught"]) == ("", True)
+    assert (hands.messages, read_settings().taught) == ("", True)

@@ -19,10 +19,11 @@ from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, put
 def become(hands, reader):
     hands.window.folders.switch_reader(reader)
     hands.settle()
-    assert hands.window.menus.reader.text().startswith(reader)
+    assert hands.window.menus.buttons["Reader"].text().startswith(reader)
 
 
-def test_two_readers_read_blind_and_a_reviewer_settles_it(hands, images, monkeypatch, answer):
+def test_two_readers_read_blind_and_a_reviewer_settles_it(open_window, images, monkeypatch, answer):
+    hands = open_window(images, "Cy")  # who sees the first proposal before the rule is made
     hands.command("rules")
     rules = hands.window.findChild(RulesDialog)
     rules.blind.click()
@@ -30,7 +31,7 @@ def test_two_readers_read_blind_and_a_reviewer_settles_it(hands, images, monkeyp
     for reader, radii in (("Ann", (60, 60, 60)), ("Bob", (58, 30, 50))):
         become(hands, reader)
         for radius in radii:
-            facts = hands.window.readout.facts
+            facts = hands.window.state.scores.facts
             assert hands.outline.is_empty
             assert (
                 facts.reference,
@@ -42,10 +43,10 @@ def test_two_readers_read_blind_and_a_reviewer_settles_it(hands, images, monkeyp
             hands.stroke(arc(200, 150, radius))
             hands.key("Return")
     hands.key("A")
-    assert [colleague.name for colleague in hands.window.readout.facts.colleagues] == ["Ann"]
+    assert [colleague.name for colleague in hands.window.state.scores.facts.colleagues] == ["Ann"]
     hands.command("study_view")
     (agreement,) = (
-        section for section in hands.window.figures.sections if "Agreement" in section.title
+        section for section in hands.window.study_view.sections if "Agreement" in section.title
     )
     assert agreement.rows[0] == ["Ann and Bob: drawn independently"]
     assert float(agreement.rows[1][2]) == pytest.approx((0.966 + 0.4 + 0.82) / 3, abs=0.005)
@@ -54,7 +55,7 @@ def test_two_readers_read_blind_and_a_reviewer_settles_it(hands, images, monkeyp
     hands.window.folders.use_reference("none", "")
     hands.settle()
     answer("Go on")
-    hands.window.errands.second_reading("Bob")
+    hands.window.readers.second_reading("Bob")
     hands.settle()
     assert hands.window.queue.names == [SECOND, THIRD, FIRST]
     assert hands.outline.radius == pytest.approx(30, abs=0.5)
@@ -91,19 +92,19 @@ def test_a_reader_can_be_the_reference_and_the_majority_a_start(open_window, ima
 
 
 def test_a_study_keeps_its_fixed_model_whatever_a_reader_uses(hands, other_model):
-    bundled = hands.document.outliner.hash
+    bundled = hands.window.state.model.hash
     hands.command("rules")
     rules = hands.window.findChild(RulesDialog)
     rules.fixed.click()
     hands.push("Save", rules)
     library.use(library.take_in(other_model.read_bytes(), library.ADDED, "other").name)
     become(hands, "Bob")
-    assert hands.document.outliner.hash == bundled != library.in_use().hash
+    assert hands.window.state.model.hash == bundled != library.in_use().hash
 
 
 def test_the_contact_sheet_accepts_in_bulk_and_that_can_be_undone(hands, images):
     hands.key("X")
-    hands.command("sheet_view")
+    hands.command("contact_sheet")
     hands.settle()
     hands.push("Select all")
     hands.push("Accept selected")
@@ -118,7 +119,7 @@ def test_the_contact_sheet_accepts_in_bulk_and_that_can_be_undone(hands, images)
 def test_a_click_on_a_point_of_the_study_view_opens_that_image(hands):
     hands.command("outline_all")
     hands.command("study_view")
-    view = hands.window.figures.findChildren(ChartView)[-1]
+    view = hands.window.study_view.findChildren(ChartView)[-1]
     spot = view.spots[view.chart.names.index(THIRD)]
     QTest.mouseClick(view, Qt.MouseButton.LeftButton, pos=QPointF(*spot).toPoint())
     assert (hands.document.name, hands.canvas.isVisible()) == (THIRD, True)
@@ -127,5 +128,5 @@ def test_a_click_on_a_point_of_the_study_view_opens_that_image(hands):
 def test_the_menu_writes_the_report(hands, tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "study"), ""))
     hands.command("report")
-    assert hands.document.outliner.hash in (tmp_path / "study.html").read_text("utf-8")
+    assert hands.window.state.model.hash in (tmp_path / "study.html").read_text("utf-8")
     assert len((tmp_path / "study.csv").read_text("utf-8").splitlines()) == 5

@@ -38,8 +38,8 @@ def sockets(tmp_path, monkeypatch):
 
 def begin_finetune(hands):
     hands.command("finetune")
-    hands.window.learning.dialog.start.click()
-    return hands.window.learning.tuner
+    hands.window.finetuning.dialog.start.click()
+    return hands.window.finetuning.job
 
 
 def test_open_edit_undo_accept_reopen_export_and_finetune(
@@ -57,7 +57,7 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
     hands.window.close()
 
     hands = open_window(wide_clinic)
-    assert (hands.document.name, hands.document.sheet.standing.state) == (SECOND, State.EDITED)
+    assert (hands.document.name, hands.document.image.standing.state) == (SECOND, State.EDITED)
     assert outline_of(hands.document.study, FIRST) == corrected != proposed
 
     hands.command("export")
@@ -73,17 +73,15 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
 
     hands.key("D")
     untouched = hands.outline
-    tuner = begin_finetune(hands)
-    wait_until(lambda: tuner.losses)
+    job = begin_finetune(hands)
+    wait_until(lambda: job.losses)
     if os.name != "nt":
-        assert os.getpriority(os.PRIO_PROCESS, tuner.process.pid) > os.getpriority(
-            os.PRIO_PROCESS, 0
-        )
-    wait_until(lambda: hands.window.learning.dialog.outcome, 300)
+        assert os.getpriority(os.PRIO_PROCESS, job.process.pid) > os.getpriority(os.PRIO_PROCESS, 0)
+    wait_until(lambda: hands.window.finetuning.dialog.outcome, 300)
     hands.settle()
     assert (
         "images that it had not seen, Dice rose from"
-        in hands.window.learning.dialog.outcome.sentence.text()
+        in hands.window.finetuning.dialog.outcome.sentence.text()
     )
     assert [entry.kind for entry in library.entries()].count(library.TUNED) == 1
     assert hands.document.name == THIRD
@@ -106,7 +104,7 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
 def test_with_too_few_outlines_it_says_how_many_more(hands):
     hands.key("Return")
     hands.command("finetune")
-    dialog = hands.window.learning.dialog
+    dialog = hands.window.finetuning.dialog
     assert "Accept 19 more" in dialog.need.text()
     assert not dialog.start.isEnabled()
 
@@ -114,20 +112,20 @@ def test_with_too_few_outlines_it_says_how_many_more(hands):
 @pytest.mark.parametrize("ending", ["cancel", "crash", "close"])
 def test_an_interrupted_finetune_leaves_the_model_and_no_process(open_window, wide_clinic, ending):
     hands = open_window(wide_clinic)
-    tuner = begin_finetune(hands)
-    dialog = hands.window.learning.dialog
+    job = begin_finetune(hands)
+    dialog = hands.window.finetuning.dialog
     if ending == "crash":
-        os.kill(tuner.process.pid, signal.SIGTERM)
+        os.kill(job.process.pid, signal.SIGTERM)
         wait_until(lambda: dialog.outcome)
         assert "unchanged" in dialog.outcome.sentence.text()
     else:
         dialog.cancel.click() if ending == "cancel" else hands.window.close()
     assert multiprocessing.active_children() == []
-    assert [entry.kind for entry in library.entries()] == [library.BUNDLED] * 2
+    assert {entry.kind for entry in library.entries()} == {library.BUNDLED}
 
 
 def test_a_finetune_is_suggested_but_never_started(open_window, wide_clinic):
     hands = open_window(wide_clinic)
     hands.key("Return")
     assert "22 new outlines" in hands.messages
-    assert hands.window.learning.tuner.request is None
+    assert hands.window.finetuning.job.request is None

@@ -32,7 +32,7 @@ def test_the_window_shows_the_proposal_of_propose_file_and_its_scores(hands, cli
         f"{compare(hands.outline.to_mask(), reference).dice:.3f}",
     )
     assert model.text() != reader.text()
-    assert hands.document.sheets.get(THIRD).proposal, "the next images are outlined ahead"
+    assert hands.window.state.prefetcher.get(THIRD).proposal, "the next images are outlined ahead"
 
 
 def test_with_no_reference_the_panel_gives_the_size_of_the_correction(open_window, clinic, images):
@@ -90,7 +90,7 @@ def test_typing_a_note_triggers_no_shortcut_and_the_note_stays_with_its_image(ha
 def test_a_corrupt_image_shows_its_cause_and_the_others_still_work(open_window, images):
     (images / FIRST).write_bytes((images / FIRST).read_bytes()[:3000])
     hands = open_window(images)
-    assert f"{FIRST} cannot be read: the file is cut short" in hands.document.sheet.error
+    assert f"{FIRST} cannot be read: the file is cut short" in hands.document.image.error
     hands.key("X")
     hands.key("D")
     assert not hands.outline.is_empty
@@ -105,7 +105,7 @@ def test_zoom_to_the_lesion_is_remembered_and_brings_full_detail(open_window, im
     hands.window.close()
     canvas = open_window(images).canvas
     assert canvas.view.scale > 1.3 * whole
-    wait_until(lambda: canvas.levels.pixels[-1].shape == (3000, 4000, 3))
+    wait_until(lambda: canvas.pyramid.pixels[-1].shape == (3000, 4000, 3))
 
 
 def test_the_welcome_page_takes_a_dropped_folder_and_then_lists_it(open_window, images):
@@ -173,9 +173,8 @@ def test_a_damaged_store_offers_the_backup_made_at_the_last_opening(open_window,
     assert "set aside" in asked[0]
 
 
-@posix_only
-def test_a_read_only_folder_asks_once_where_to_keep_the_work(open_window, images):
-    images.chmod(0o555)
+def test_a_read_only_folder_asks_once_where_to_keep_the_work(open_window, images, read_only):
+    read_only.add(images)
     hands = open_window(images)
     hands.push("Keep it on this computer")
     hands.key("Return")

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from dermotrace.core import Proposal, read_image
-from dermotrace.core.analysis.image_stats import MAJORITY, Figures
+from dermotrace.core.analysis.image_stats import MAJORITY, Scorer
 from dermotrace.core.analysis.sort_filter import Arrangement, arrange
-from dermotrace.core.analysis.study_stats import findings
+from dermotrace.core.analysis.study_stats import study_sections
 from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.storage.records import Lesson, Note, Scale, State
 from dermotrace.core.study import holdout
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import MaskFolder
 from dermotrace.core.study.scales import copy_scale
 from dermotrace.core.study.selection import select
@@ -23,10 +24,10 @@ def dice_of_discs(a, b):
 
 
 def section(study, title, reference=None):
-    rows = Figures(study, reference, "m1").of_all(study.names)
+    rows = Scorer(ReadingSession(study, reference, model="m1")).of_all(study.names)
     return next(
         s
-        for s in findings(rows, study.reader, reference and "masks", {})
+        for s in study_sections(rows, study.reader, reference and "masks", {})
         if s.title.startswith(title)
     )
 
@@ -36,7 +37,9 @@ def test_the_first_blind_acceptance_counts_for_agreement(images):
     put(ann, FIRST, disc(radius=40), blind=True)
     put(ann, FIRST, disc(radius=60), saw_reference=True)
     put(bob := Study(images, "Bob"), FIRST, disc(radius=60), blind=True)
-    scores, _, independent = Figures(bob, None, "").of(FIRST).agreement["Ann", "Bob"]
+    scores, _, independent = (
+        Scorer(ReadingSession(bob, None, model="")).of(FIRST).agreement["Ann", "Bob"]
+    )
     assert scores.dice == pytest.approx(dice_of_discs(40, 60), abs=0.005)
     assert independent
 
@@ -80,7 +83,7 @@ def test_a_later_model_never_replaces_the_proposal_that_the_reader_saw(images):
     study = Study(images, "Ann")
     put(study, FIRST, disc(radius=70), State.EDITED, PROPOSAL)
     put(study, FIRST, disc(radius=70), proposal=Proposal(cone(radius=70), SIZE, "m2"))
-    row = Figures(study, None, "m2").of(FIRST)
+    row = Scorer(ReadingSession(study, None, model="m2")).of(FIRST)
     assert (row.model, row.correction.dice) == (
         "m1",
         pytest.approx(dice_of_discs(60, 70), abs=0.005),
@@ -92,10 +95,12 @@ def test_images_are_searched_filtered_and_sorted(images):
     put(study, SECOND, disc(radius=20), State.FLAGGED)
     put(study, FOURTH, disc(radius=90))
     study.record(study.identify(THIRD), Note(text="Ask Dr Müller"))
-    figures = {row.name: row for row in Figures(study, None, "").of_all(study.names)}
-    assert arrange(study, Arrangement(search="MÜLLER"), figures) == [THIRD]
-    assert arrange(study, Arrangement(filter="To do"), figures) == [FIRST, THIRD]
-    assert arrange(study, Arrangement(sort="Largest first"), figures) == [
+    figures = {
+        row.name: row for row in Scorer(ReadingSession(study, None, model="")).of_all(study.names)
+    }
+    assert arrange(ReadingSession(study), Arrangement(search="MÜLLER"), figures) == [THIRD]
+    assert arrange(ReadingSession(study), Arrangement(filter="To do"), figures) == [FIRST, THIRD]
+    assert arrange(ReadingSession(study), Arrangement(sort="Largest first"), figures) == [
         FOURTH,
         SECOND,
         FIRST,

@@ -20,12 +20,12 @@ class Ruler(Tool):
         self._ask_length = ask_length
 
     def release(self, gesture: Gesture) -> None:
-        sheet, line = self.document.sheet, np.subtract(gesture.points[-1], gesture.points[0])
-        if not (gesture.dragged and line.any() and sheet and sheet.picture):
+        image, line = self.document.image, np.subtract(gesture.points[-1], gesture.points[0])
+        if not (gesture.dragged and line.any() and image and image.picture):
             return
         # A DICOM file's pixels may not be square, and then their proportions still hold.
-        proportions = np.array(sheet.picture.header.spacing or (1.0, 1.0))
-        if (millimetres := self._ask_length()) and self.document.sheet is sheet:
+        proportions = np.array(image.picture.header.spacing or (1.0, 1.0))
+        if (millimetres := self._ask_length()) and self.document.image is image:
             x, y = (proportions * millimetres / np.hypot(*(line * proportions))).tolist()
             self.document.add(Scale(spacing=(x, y), source="ruler"))
 

@@ -180,7 +180,7 @@ def test_display_aids_change_the_picture_and_never_the_data(hands):
         "disagreement": True,
         "diameters": True,
     }.items():
-        hands.window.display.set(aid, value)
+        hands.window.state.options.set(aid, value)
         shots.append(hands.canvas.grab().toImage())
         assert shots[-1] != shots[-2], aid
     assert (hands.outline, hands.document.done) == (disc(), [])
@@ -190,17 +190,17 @@ def test_display_aids_change_the_picture_and_never_the_data(hands):
 def test_undoing_everything_restores_the_start_and_redoing_the_end(
     hands, open_window, images, seed
 ):
-    rng, start = np.random.default_rng(seed), hands.document.sheet.standing
+    rng, start = np.random.default_rng(seed), hands.document.image.standing
     for _ in range(7):
         hands.key(str(rng.choice(["V", "V", "B", "E", "S", "+"])))
         hands.stroke(
             [tuple(p) for p in rng.uniform((120, 80), (280, 220), (rng.choice([1, 4]), 2))]
         )
-    end, count = hands.document.sheet.standing, len(hands.document.done)
+    end, count = hands.document.image.standing, len(hands.document.done)
     assert end != start
     for key, expected in (("Ctrl+Z", start), ("Ctrl+Y", end)):
         for _ in range(count):
             hands.key(key)
-        assert hands.document.sheet.standing == expected
+        assert hands.document.image.standing == expected
     hands.window.close()
-    assert open_window(images).document.sheet.standing == end
+    assert open_window(images).document.image.standing == end

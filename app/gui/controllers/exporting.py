@@ -1,0 +1,54 @@
+"""Writing results out: an export, or a report."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog
+
+from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
+from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.dialogs.export import ExportDialog
+from dermotrace.core.progress import Progress
+from dermotrace.models import library
+
+
+class ExportController(Controller):
+    def actions(self) -> Declarations:
+        yield Action(
+            "export",
+            "Export…",
+            lambda: ExportDialog(self.window, self.state, self._written).open(),
+            "File/exchange Toolbar/main",
+            Needs.STUDY,
+            keys="Ctrl+E",
+            icon="mdi6.tray-arrow-up",
+            prominent=True,
+        )
+        yield Action("report", "Save a report…", self._report, "File/exchange", Needs.STUDY)
+
+    def _report(self) -> None:
+        if not (session := self.document.session):
+            return
+        folder = session.study.folder
+        proposed = str(folder.parent / f"{folder.name}-report.html")
+        chosen, _ = QFileDialog.getSaveFileName(
+            self.window, "Save the report", proposed, "Web page (*.html)"
+        )
+        if not chosen:
+            return
+        page = Path(chosen if chosen.lower().endswith(".html") else f"{chosen}.html")
+        get_segmenter = self.state.model.for_job()
+
+        def write(progress: Progress) -> list[str]:
+            from dermotrace.core.analysis.report import make_report
+
+            return make_report(session, get_segmenter, library.names_by_hash(), page, progress)
+
+        words = f"Wrote {page}, and a CSV of every image beside it."
+        self.workers.run("Writing the report", write, partial(self._written, words, page))
+
+    def _written(self, words: str, path: Path, problems: list[str]) -> None:
+        show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(path))
+        self.banners.report(words, problems, {"Open": show, "Close": None})

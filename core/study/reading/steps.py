@@ -1,0 +1,90 @@
+"""The steps of undo. Records are only ever appended, so undoing appends their opposites."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TypeVar
+
+from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.storage.records import Note, Record, Scale, Verdict
+from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.revising import Standing
+from dermotrace.core.study.study import Study
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A change of one image's outline or state. `proposal` is stored with the first."""
+
+    identity: Identity
+    before: Standing
+    after: Standing
+    proposal: Proposal | None = None
+    gesture: bool = False
+
+    def reversed(self) -> "Change":
+        return replace(self, before=self.after, after=self.before, gesture=False)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A record of any other kind, with the record that takes it back.
+
+    With no `identity` it concerns the whole study. `blobs` are those that either record names.
+    """
+
+    identity: Identity | None
+    record: Record
+    undo: Record
+    blobs: tuple[bytes, ...] = ()
+
+    def reversed(self) -> "Entry":
+        return replace(self, record=self.undo, undo=self.record)
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one press of undo takes back: a gesture on one image, or a decision on many."""
+
+    label: str
+    parts: Sequence[Change | Entry]
+
+    @property
+    def names(self) -> list[str]:
+        """The images that it changes."""
+        return list(dict.fromkeys(part.identity.name for part in self.parts if part.identity))
+
+    def reversed(self) -> "Step":
+        return Step(self.label, [part.reversed() for part in reversed(self.parts)])
+
+
+def entry(study: Study, identity: Identity, record: Record, blobs: Sequence[bytes] = ()) -> Entry:
+    """An entry whose undo brings back what holds for the image now.
+
+    That is the reader's last record of the kind. If they have none it is the kind with no
+    arguments, so a new kind gives its fields defaults that mean "nothing".
+    """
+    return Entry(identity, record, _present(study, identity, record), tuple(blobs))
+
+
+def renewed(record: Kind) -> Kind:
+    """The same facts as a new record, made now."""
+    fresh = Record()
+    return replace(record, **{field.name: getattr(fresh, field.name) for field in fields(Record)})
+
+
+def _present(study: Study, identity: Identity, record: Record) -> Record:
+    name = identity.name
+    work = study.work(name)
+    if isinstance(record, Scale):  # the scale is the study's, whoever set it
+        current = study.scale(name, identity.header)
+        given = (scale for other in study.works_on(name) if (scale := other.last(Scale)))
+        same = (scale for scale in given if (scale.spacing, scale.source) == current)
+        return next(same, Scale(spacing=None, source=""))
+    if isinstance(record, Verdict):
+        earlier = [v for v in (work.all(Verdict) if work else ()) if v.revision == record.revision]
+        return earlier[-1] if earlier else replace(record, withdrawn=True)
+    if isinstance(record, Note):
+        return Note(text=work.note if work else "")
+    return (work.last(type(record)) if work else None) or type(record)()

@@ -1,0 +1,133 @@
+"""What a reader may see of a study, and what they have been shown of it."""
+
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Revision, Shown, State, Verdict
+from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.reading.loaded_image import LoadedImage
+from dermotrace.core.study.reference import Keyed, Reference
+from dermotrace.core.study.selection import Chosen, select
+from dermotrace.core.study.study import Study
+from dermotrace.core.study.take import Take
+
+
+class Visibility:
+    """The half of `ReadingSession` that answers questions. The rule of blind reading is `hides`."""
+
+    def __init__(
+        self,
+        study: Study,
+        reference: Reference | None = None,
+        *,
+        blind: bool = False,
+        model: str = "",
+    ) -> None:
+        self.study, self.reference, self.model = study, reference, model
+        self.reads_blind = blind
+        self.reviewing = ""
+        self._shown: dict[str, Shown] = {}
+        self._shown_unsaved: list[tuple[Identity, Shown]] = []
+
+    @property
+    def blind(self) -> bool:
+        """Whether the reader reads blind, by choice or by the rules. A second reading never is."""
+        return (self.reads_blind or self.study.rules.blind) and not self.reviewing
+
+    def hides(self, name: str) -> bool:
+        """Whether everything but the picture and the reader's own work is still hidden."""
+        return self.blind and not ((work := self.study.work(name)) and work.ever_accepted)
+
+    def proposal(self, image: LoadedImage) -> Proposal | None:
+        """The proposal of the model in use, if it is ready and may be seen."""
+        return None if self.hides(image.name) else self._current_proposal(image)
+
+    def proposed(self, image: LoadedImage) -> Outline | None:
+        """The proposal that the reader worked from, or would, if it may be seen."""
+        if self.hides(image.name):
+            return None
+        if image.stored and image.standing.state != State.NEW:
+            return image.stored
+        return proposal.outline if (proposal := self.proposal(image)) else None
+
+    def judging(self, image: LoadedImage) -> Revision | None:
+        """The colleague's revision in a second reading, unless the reader has corrected it."""
+        if image.theirs and image.standing.based_on != image.theirs[0].uid:
+            return image.theirs[0]
+        return None
+
+    def draft(self, image: LoadedImage) -> Draft | None:
+        """The outline to show and to edit, which may be empty. None for an unreadable image."""
+        if image.error or not image.identity:
+            return None
+        if image.theirs and self.judging(image):
+            return image.theirs[1]
+        empty = Outline.empty(image.identity.header.size)
+        return image.standing.draft or Draft(self.proposed(image) or empty)
+
+    def reference_of(self, name: str) -> Keyed | None:
+        """The image's reference, if it has one that may be seen. This may read files."""
+        return self.reference.of(name) if self.reference and not self.hides(name) else None
+
+    def colleagues_on(self, name: str) -> dict[str, Work]:
+        """By reader, the work of each colleague who has accepted an outline that may be seen."""
+        readers = [] if self.hides(name) else self.study.colleagues
+        works = {reader: self.study.work(name, reader) for reader in readers}
+        return {reader: work for reader, work in works.items() if work and work.accepted}
+
+    def verdicts_on(self, name: str) -> dict[str, Verdict]:
+        """By second reader, the verdicts on this reader's present outline."""
+        work = self.study.work(name)
+        return self.study.verdicts(name, work.latest) if work else {}
+
+    def own_verdict(self, name: str) -> Verdict | None:
+        """This reader's verdict on the outline of the colleague under review."""
+        theirs = self.study.work(name, self.reviewing) if self.reviewing else None
+        return self.study.verdicts(name, theirs.accepted).get(self.study.reader) if theirs else None
+
+    def is_to_do(self, name: str) -> bool:
+        if self.reviewing:
+            return self.own_verdict(name) is None
+        return self.study.state(name) in (State.NEW, State.EDITED)
+
+    def select(
+        self, take: Take = Take.ACCEPTED, reader: str | None = None, *, edited: bool = False
+    ) -> list[Chosen]:
+        """The outlines for an export, less those by colleagues that are still hidden."""
+        return [
+            item
+            for item in select(self.study, take, reader, edited=edited)
+            if not self.hides(item.name)
+            or all(work is self.study.work(item.name) for work, _ in item.sources)
+        ]
+
+    def shown(self, identity: Identity) -> Shown:
+        """All that the reader has been shown of a picture, in this sitting or any other."""
+        work = self.study.work(identity.name)
+        records = [self._shown.get(identity.digest, Shown()), *(work.all(Shown) if work else ())]
+        revisions = work.all(Revision) if work else ()
+        return Shown(
+            proposal=any(r.proposal for r in records) or any(r.saw_proposal for r in revisions),
+            reference=any(r.reference for r in records) or any(r.saw_reference for r in revisions),
+        )
+
+    def mark_shown(
+        self, identity: Identity, *, proposal: bool = False, reference: bool = False
+    ) -> bool:
+        """Note that the reader has seen a proposal, or a reference or a colleague's outline.
+
+        Nothing that they draw on the picture afterwards counts as blind or independent. Returns
+        whether this was news, which the next `save` stores.
+        """
+        known = self.shown(identity)
+        if (known.proposal or not proposal) and (known.reference or not reference):
+            return False
+        record = Shown(proposal=known.proposal or proposal, reference=known.reference or reference)
+        self._shown[identity.digest] = record
+        self._shown_unsaved.append((identity, record))
+        return True
+
+    def _current_proposal(self, image: LoadedImage) -> Proposal | None:
+        proposal = image.proposal
+        return proposal if proposal and proposal.model == self.model else None
