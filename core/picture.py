@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dermotrace.core.errors import Flaw
+
 Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Size = tuple[int, int]
@@ -40,7 +42,11 @@ class Picture:
 
 def check_size(size: Size) -> Size:
     if size[0] * size[1] > MAX_PIXELS:
-        raise ValueError(
-            f"it is {size[0]}×{size[1]}, over the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
+        raise Flaw(f"it is {size[0]}×{size[1]}, over the limit of {MAX_PIXELS // 10**6} megapixels")
     return size
+
+
+def eight_bits(values: np.ndarray) -> Pixels:
+    """From 16-bit words, of which cameras fill 8, 10, 12, 14 or all."""
+    spare = max(int(values.max()).bit_length() - 8, 0)
+    return (values >> (spare + spare % 2)).astype(np.uint8)

@@ -42,24 +42,43 @@ def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False
 
 def import_outlines(
     folder: Folder,
-    masks: Annotated[Path, Argument(help="Masks, COCO, labelme or DICOM SEG: a folder or a file.")],
+    masks: Annotated[Path, Argument(help="A folder or a file of masks or other tools' outlines.")],
     reader: Reader = None,
     replace: Annotated[
         bool, Option("--replace", help="Also where the reader has already worked.")
     ] = False,
+    lesion: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL", help="The label that is the lesion. It may be given several times."
+        ),
+    ] = None,
+    as_readers: Annotated[
+        bool, Option("--as-readers", help="Make each annotator a reader of their own.")
+    ] = False,
 ) -> None:
     """Make existing masks a reader's accepted outlines."""
-    from dermotrace.core.formats import importing
+    from dermotrace.core.formats.importing import take
+    from dermotrace.core.formats.importing.plan import Plan
     from dermotrace.core.settings import remember_folder
     from dermotrace.core.storage import review_folders
 
     study = open_study(folder, reader)
     with progress_bar("Importing") as progress:
-        result = importing.import_outlines(study, masks, replace=replace, progress=progress)
+        plan = Plan.read(study, masks, progress)
+        choice = plan.choose(lesion or (), as_readers=as_readers)
+        result = take(study, choice, replace=replace, progress=progress)
     remember_folder(study.folder)
     if not review_folders.is_writable(study.folder):
         say(f"{folder} is read-only, so the work is kept in {study.review_folder}.")
-    print(f"Imported {counted(result.count, 'outline')} for {study.reader}.")
+    for note in result.notes:
+        say(note)
+    readers = ", ".join(result.readers) or study.reader
+    print(f"Imported {counted(result.count, 'outline')} for {readers}.")
+    if choice.unclear:
+        result.problems.append("--lesion LABEL says which label is the lesion.")
+    if result.problems and plan.annotators and not as_readers:
+        result.problems.append(f"--as-readers imports them for {', '.join(plan.annotators)}.")
     kept = [
         f"{name} keeps the reader's own work. --replace imports over it." for name in result.kept
     ]

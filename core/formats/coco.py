@@ -1,50 +1,75 @@
 """COCO instance annotations: one file for all the images."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
+from PIL import Image
 
 from dermotrace.core.atomic import replacing
-from dermotrace.core.formats.found import Found
+from dermotrace.core.batch import each
+from dermotrace.core.errors import Flaw
+from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.shapes import Shapes, from_runs, no_lesion, points_in, size_in
 from dermotrace.core.formats.writer import Writer
-from dermotrace.core.geometry.outline import Outline, enclosed
-from dermotrace.core.picture import Mask, Size, check_size
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.lesion_label import LESION
+from dermotrace.core.images.read import is_turned, read_image
+from dermotrace.core.picture import Mask, Size
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
-FILE = "annotations.json"
+FILE, COPIES = "annotations.json", "coco-images"
 
 
 class CocoWriter(Writer):
+    """The file points at the originals, unless one of them is stored turned.
+
+    Programs disagree about such a picture, so they get an upright copy. All the names must start
+    from one folder, so the other images are then copied too.
+    """
+
     shared = (FILE,)
 
     def __init__(
         self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
     ) -> None:
         super().__init__(study, chosen, folder, keep_names)
-        self._entries: dict[str, tuple[Size, dict[str, Any] | None]] = {}
+        self._entries: dict[str, tuple[dict[str, Any], dict[str, Any] | None]] = {}
+        looks = each(chosen, lambda item: is_turned(study.folder / item.name), [])
+        self._turned = {item.name for item, turned in looks if turned}
 
     def files(self, item: Chosen) -> list[str]:
-        return []
+        if item.name in self._turned:
+            return [f"{COPIES}/{item.name}.png"]
+        return [f"{COPIES}/{item.name}"] if self._turned else []
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        self._entries[item.name] = outline.size, _annotation(outline.to_mask())
+        source, (width, height) = self.study.folder / item.name, outline.size
+        image = {"file_name": item.name, "width": width, "height": height}
+        if item.name in self._turned:
+            Image.fromarray(read_image(source).pixels).save(paths[0], compress_level=1)
+        elif paths:
+            shutil.copyfile(source, paths[0])
+        if paths:
+            image |= {"file_name": self.files(item)[0], "extra": {"name": item.name}}
+        self._entries[item.name] = image, _annotation(outline.to_mask())
 
     def finish(self) -> None:
         images, annotations = [], []
-        for number, (name, ((width, height), entry)) in enumerate(sorted(self._entries.items()), 1):
-            images.append({"id": number, "file_name": name, "width": width, "height": height})
+        for number, (_, (image, entry)) in enumerate(sorted(self._entries.items()), 1):
+            images.append({"id": number, **image})
             annotations += [{"id": number, "image_id": number, **entry}] if entry else []
         document = {
             "info": {"description": "Lesion outlines from Dermotrace"},
             "licenses": [],
-            "categories": [{"id": 1, "name": "lesion", "supercategory": "skin"}],
+            "categories": [{"id": 1, "name": LESION, "supercategory": "skin"}],
             "images": images,
             "annotations": annotations,
         }
@@ -78,41 +103,72 @@ def _annotation(mask: Mask) -> dict[str, Any] | None:
     }
 
 
-def read(path: Path, document: dict[str, Any]) -> dict[str, Found]:
-    """By image name. An image with no annotation has no lesion, if Dermotrace wrote the file.
+def find(path: Path, document: dict[str, Any], blank: list[str]) -> Iterator[Found]:
+    """An image with no annotation has no lesion, if Dermotrace wrote the file.
 
-    In other tools' files it may simply not have been looked at, so there it is left out.
+    In other tools' files it may simply not have been looked at, so there it goes to `blank`.
     """
-    shapes = defaultdict(list)
+    labels = {_id(c["id"]): str(c["name"]) for c in document.get("categories") or ()}
+    images = document["images"]
+    if repeated := [n for n, count in Counter(_id(i["id"]) for i in images).items() if count > 1]:
+        raise Flaw(f"two of its images have the id {repeated[0]}. Export it again")
+    drawn: dict[str, list[dict[str, Any]]] = {_id(image["id"]): [] for image in images}
     for annotation in document["annotations"]:
-        shapes[annotation["image_id"]].append(annotation["segmentation"])
+        if (number := _id(annotation["image_id"])) not in drawn:
+            raise Flaw(
+                f"an annotation is for image {number}, which it does not list. Export it again"
+            )
+        drawn[number].append(annotation)
     ours = "Dermotrace" in str(document.get("info"))
-    return {
-        image["file_name"].replace("\\", "/"): Found(
-            path,
-            partial(_outline, shapes[image["id"]], (int(image["width"]), int(image["height"]))),
-        )
-        for image in document["images"]
-        if ours or image["id"] in shapes
-    }
-
-
-def _outline(segmentations: list[Any], size: Size) -> Outline:
-    areas = []
-    for segmentation in segmentations:
-        if isinstance(segmentation, dict):
-            counts = segmentation["counts"]
-            counts = _unpack(counts) if isinstance(counts, str) else counts
-            width, height = check_size(size)
-            if sum(counts) != width * height:
-                raise ValueError("a run-length mask does not fit its image")
-            mask = np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height).T
-            areas.append(Outline.from_mask(mask).shape)
-        elif not segmentation:
-            raise ValueError("an annotation has a box but no outline")
+    for image in images:
+        name = str(image["file_name"])
+        if ours:
+            name = image.get("extra", {}).get("name", name)
+        if (annotations := drawn[_id(image["id"])]) or ours:
+            yield Found(path, partial(_regions, image, annotations, labels), name)
         else:
-            areas += [enclosed(np.reshape(polygon, (-1, 2))) for polygon in segmentation]
-    return Outline.empty(size).with_shape(shapely.union_all(areas))
+            blank.append(name)
+
+
+def _id(value: object) -> str:
+    """The same for 1, 1.0 and "1"."""
+    return str(value).strip().removesuffix(".0")
+
+
+def _regions(
+    image: dict[str, Any], annotations: list[dict[str, Any]], labels: dict[str, str], target: Target
+) -> Regions:
+    size = size_in(image.get("width"), image.get("height"), target.size)
+    if not annotations:
+        return no_lesion(size)
+    shapes = Shapes(size, labels.values())
+    for annotation in annotations:
+        category = _id(annotation.get("category_id", LESION))
+        label, segmentation = labels.get(category, category), annotation.get("segmentation")
+        if not segmentation or segmentation == [[]]:
+            shapes.box(label)
+        elif isinstance(segmentation, dict):
+            shapes.pixels(label, _decoded(segmentation, size))
+        elif not isinstance(segmentation, list):
+            raise Flaw("a “segmentation” is neither polygons nor run lengths. Export it again")
+        else:
+            # One polygon may come without the list round it, flat or as pairs.
+            several = isinstance(segmentation[0], list) and len(segmentation[0]) != 2
+            for polygon in segmentation if several else [segmentation]:
+                shapes.polygon(label, points_in(polygon))
+    return shapes.regions()
+
+
+def _decoded(segmentation: dict[str, Any], size: Size) -> Mask:
+    height, width = map(int, segmentation.get("size", size[::-1]))
+    if (width, height) != size:
+        raise Flaw(
+            f"a run-length mask is {width}×{height}, but its image {size[0]}×{size[1]}. Was it "
+            "drawn before the photo was rotated or resized?"
+        )
+    counts = segmentation["counts"]
+    counts = _unpack(counts) if isinstance(counts, str) else counts
+    return from_runs(counts, width * height).reshape(width, height).T
 
 
 def _unpack(text: str) -> list[int]:
@@ -120,6 +176,8 @@ def _unpack(text: str) -> list[int]:
     counts: list[int] = []
     value = bits = 0
     for code in (ord(character) - 48 for character in text):
+        if not 0 <= code < 64 or bits > 30:
+            raise Flaw("a run-length mask is damaged. Export it again")
         value, bits = value + ((code & 31) << bits), bits + 5
         if not code & 32:
             signed = value - (1 << bits if code & 16 else 0)

@@ -1,26 +1,38 @@
 """DICOM SEG, which refers to its source. A photograph is wrapped as DICOM beside it."""
 
 import warnings
+from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import highdicom
 import numpy as np
-from pydicom import Dataset, uid
+from pydicom import DataElement, Dataset, uid
+from pydicom.pixels import pixel_array
 from pydicom.sr.codedict import codes
 
+from dermotrace.core.errors import Flaw
+from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.shapes import no_lesion
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.home import version
 from dermotrace.core.images import dicom
-from dermotrace.core.images.listing import suffix
+from dermotrace.core.images.file_names import suffix
+from dermotrace.core.images.lesion_label import is_background
 from dermotrace.core.images.read import is_dicom, read_image, reading
+from dermotrace.core.picture import Mask
 from dermotrace.core.storage.records import Proposed
 from dermotrace.core.study.selection import Chosen
 
 EMPTY_IF_UNKNOWN = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex", "StudyID", "StudyDate",
     "StudyTime", "AccessionNumber", "ReferringPhysicianName",
+)  # fmt: skip
+OF_SEVERAL_FRAMES = (
+    "NumberOfFrames", "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence",
+    "PixelData",
 )  # fmt: skip
 
 
@@ -97,7 +109,7 @@ def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they quote the patient's name
         result = highdicom.seg.Segmentation(
-            source_images=[source],
+            source_images=[_first_frame(source)],
             pixel_array=outline.to_mask()[None],
             segmentation_type="BINARY",
             segment_descriptions=[segment],
@@ -115,20 +127,96 @@ def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
             omit_empty_frames=False,
         )
     result.PatientOrientation = ""
+    _refer_to(source, result)
     # Without a frame of reference, highdicom cannot read a file with pixel measures back.
     result.SharedFunctionalGroupsSequence[0].pop("PixelMeasuresSequence", None)
     return result
 
 
-def source_uid(path: Path) -> str:
-    """The image that a SEG refers to."""
-    series = dicom.read_tags(path).ReferencedSeriesSequence[0]
-    return dicom.text(series.ReferencedInstanceSequence[0], "ReferencedSOPInstanceUID")
+def _first_frame(source: Dataset) -> Dataset:
+    """highdicom takes several frames only with positions in the patient, which a film lacks."""
+    if "NumberOfFrames" not in source:
+        return source
+    single = Dataset()
+    single.update({e.tag: e for e in source if e.keyword not in OF_SEVERAL_FRAMES})
+    single.file_meta = source.file_meta
+    single.add_new("SOPClassUID", "UI", uid.VLPhotographicImageStorage)
+    return single
 
 
-def read(path: Path) -> Outline:
-    """All segments together. A fractional one counts where it is over half."""
+def _refer_to(source: Dataset, segmentation: Dataset) -> None:
+    """Put back what `_first_frame` hid."""
+
+    def mend(item: Dataset, element: DataElement) -> None:
+        if element.keyword == "ReferencedSOPInstanceUID" and element.value == source.SOPInstanceUID:
+            item.ReferencedSOPClassUID = source.SOPClassUID
+
+    segmentation.walk(mend)
+    if dicom.frame_count(source) > 1:
+        derivation = _group(segmentation, 0, "DerivationImageSequence")
+        derivation.SourceImageSequence[0].ReferencedFrameNumber = 1
+
+
+def find(path: Path) -> Iterator[Found]:
+    """One for each image that the SEG refers to."""
+    dataset = dicom.read_tags(path)
+    listed = [
+        *dataset.get("SourceImageSequence", ()),
+        *(
+            instance
+            for series in dataset.get("ReferencedSeriesSequence", ())
+            for instance in series.get("ReferencedInstanceSequence", ())
+        ),
+    ]
+    uids = list(dict.fromkeys(dicom.text(item, "ReferencedSOPInstanceUID") for item in listed))
+    frames: dict[str, list[int]] = {}
+    for index in range(dicom.frame_count(dataset)):
+        derivation = _group(dataset, index, "DerivationImageSequence")
+        source = (derivation.get("SourceImageSequence") or [Dataset()])[0]
+        if not (own := dicom.text(source, "ReferencedSOPInstanceUID")) and len(uids) > 1:
+            raise Flaw("it is for several images, but does not say which frame is for which")
+        shown = 1 in np.ravel(source.get("ReferencedFrameNumber") or 1)
+        frames.setdefault(own or "".join(uids), []).extend([index] if shown else [])
+    for own in dict.fromkeys([*frames, *uids]):
+        yield Found(path, partial(_regions, path, frames.get(own, [])), uid=own)
+
+
+def _group(dataset: Dataset, frame: int, keyword: str) -> Dataset:
+    """A frame's own attributes of one kind, or those that all frames share."""
+    own = list(dataset.get("PerFrameFunctionalGroupsSequence", ()))[frame : frame + 1]
+    groups = [*own, *dataset.get("SharedFunctionalGroupsSequence", ())]
+    return next((group[keyword][0] for group in groups if group.get(keyword)), Dataset())
+
+
+def _regions(path: Path, frames: list[int], _target: Target) -> Regions:
+    if not frames:
+        raise Flaw("it has no frame for the picture that is shown, which is the image's first")
     dataset = dicom.read_dataset(path)
-    width, height = dicom.header_of(dataset).size
-    values = dataset.pixel_array.reshape(-1, height, width)
-    return Outline.from_mask(np.any(values > dataset.get("MaximumFractionalValue", 0) / 2, axis=0))
+    width, height = size = dicom.header_of(dataset).size
+    names = {
+        segment.SegmentNumber: dicom.text(segment, "SegmentLabel") or str(segment.SegmentNumber)
+        for segment in dataset.get("SegmentSequence", ())
+    }
+    masks: dict[str, Mask] = {}
+    flaws = {}
+    for index in frames:
+        values = pixel_array(dataset, index=index).reshape(height, width)
+        if dataset.get("SegmentationType") == "LABELMAP":
+            segments = {int(number): values == number for number in np.unique(values) if number}
+        else:
+            identified = _group(dataset, index, "SegmentIdentificationSequence")
+            number = identified.get("ReferencedSegmentNumber", 1)
+            # Some programs call a SEG fractional, and fill it with 0 and 1 all the same.
+            whole = dataset.get("MaximumFractionalValue", 1) if values.max() > 1 else 1
+            segments = {number: values > whole / 2}
+        for number, mask in segments.items():
+            label = names.get(number, str(number))
+            if mask.any():
+                masks[label] = mask | masks.get(label, False)
+            elif values.any():
+                flaws[label] = "none of its fractions is over a half. Save it as a binary SEG"
+    outlines = {n: Outline.from_mask(mask) for n, mask in masks.items() if not is_background(n)}
+    if not outlines and not flaws:
+        return no_lesion(size)
+    kinds = {segment.get("SegmentAlgorithmType") for segment in dataset.get("SegmentSequence", ())}
+    return Regions(outlines, flaws, declared=list(names.values()), by_model=kinds == {"AUTOMATIC"})

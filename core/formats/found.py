@@ -1,13 +1,56 @@
-"""An outline in somebody's file, waiting to be matched with its image."""
+"""What somebody's file holds for one image, waiting to be matched with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.picture import Size
 
 
 @dataclass(frozen=True)
-class Found:
+class Target:
+    """The image that a file was matched with, and its upright size."""
+
     path: Path
-    load: Callable[[], Outline]
+    size: Size
+
+
+@dataclass
+class Regions:
+    """An outline for each label, at the size that the file gives. With none, there is no lesion.
+
+    `flaws` say why a label has no outline, and `notes` what else was left out. `numbered` labels
+    have no names, and count the lesion's parts. `declared` are all the labels that the file knows.
+    """
+
+    outlines: dict[str, Outline] = field(default_factory=dict)
+    flaws: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    numbered: bool = False
+    declared: list[str] = field(default_factory=list)
+    by_model: bool = False
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.outlines | self.flaws)
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """`image` is the name that the file gives its image, or "" if its own name stands for that.
+
+    A file that has both says the first in `mentions`. `uid` is the DICOM image that it refers to,
+    and `annotator` who drew it, in a file of several people's work.
+    """
+
+    path: Path
+    load: Callable[[Target], Regions]
+    image: str = ""
+    mentions: str = ""
+    uid: str = ""
+    annotator: str = ""
+
+
+class NotOutlines(Exception):
+    """The file is sound, but of another kind. The message says which."""

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 import shapely
-import shapely.affinity
 from PIL import Image
 
+from dermotrace.core.errors import Flaw
+from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.shapes import Shapes, no_lesion, points_in, size_in
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry import raster
-from dermotrace.core.geometry.outline import Outline, enclosed
-from dermotrace.core.images.listing import suffix
+from dermotrace.core.geometry.outline import Outline, valid_area
+from dermotrace.core.images.file_names import suffix
 from dermotrace.core.images.read import read_image
 from dermotrace.core.picture import check_size
 from dermotrace.core.study.selection import Chosen
@@ -73,28 +75,39 @@ def _shape(part: Outline) -> dict[str, Any] | None:
     }
 
 
-def read(document: dict[str, Any]) -> Outline:
-    """Every shape that has an area counts as lesion. Points and lines are passed over."""
-    areas, labels = [], set()
+def find(path: Path, document: dict[str, Any]) -> Found:
+    """The file is read again when its turn comes, as it may hold a whole image too."""
+    mentions = str(document.get("imagePath") or "")
+    return Found(
+        path, lambda target: read(json.loads(path.read_bytes()), target), mentions=mentions
+    )
+
+
+def read(document: dict[str, Any], target: Target) -> Regions:
+    size = size_in(document.get("imageWidth"), document.get("imageHeight"), target.size)
+    if not isinstance(document["shapes"], list):
+        raise Flaw("its “shapes” are not a list. Save it again from labelme")
+    if not document["shapes"]:
+        return no_lesion(size)
+    shapes = Shapes(size)
     for shape in document["shapes"]:
-        points, kind = np.array(shape["points"], float), shape.get("shape_type") or "polygon"
+        label, points = shape.get("label"), points_in(shape["points"])
+        kind = str(shape.get("shape_type") or "polygon").strip().lower()
         if kind in ("polygon", "oriented_rectangle"):
-            areas.append(enclosed(points))
+            shapes.polygon(label, points)
+        elif kind == "linestrip":
+            shapes.line(label, points)
         elif kind == "rectangle":
-            areas.append(shapely.box(*points.min(axis=0), *points.max(axis=0)))
+            corners = *points.min(axis=0), *points.max(axis=0)
+            shapes.rectangle(label, valid_area(shapely.box(*corners)))
         elif kind == "circle":
-            areas.append(shapely.Point(points[0]).buffer(np.linalg.norm(points[1] - points[0]), 64))
+            shapes.ellipse(label, points[0], [np.linalg.norm(points[-1] - points[0])] * 2)
         elif kind == "mask":
             patch = Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"])
             check_size(patch.size)
-            area = Outline.from_mask(np.asarray(patch.convert("L"))).shape
-            areas.append(shapely.affinity.translate(area, *points[0].astype(int)))
+            shapes.pixels(label, np.asarray(patch.convert("L")) > 0, *points[0].astype(int))
+        elif kind in ("line", "point", "points"):
+            shapes.mark(label, kind.removesuffix("s"))
         else:
-            continue
-        labels.add(shape["label"])
-    if len(labels) > 1:
-        raise ValueError(
-            f"it has several labels ({', '.join(sorted(labels))}). Keep only the lesion's"
-        )
-    size = int(document["imageWidth"]), int(document["imageHeight"])
-    return Outline.empty(size).with_shape(shapely.union_all(areas))
+            shapes.unknown(label, kind)
+    return shapes.regions()

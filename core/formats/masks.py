@@ -1,10 +1,14 @@
-"""The export of one PNG mask for each image."""
+"""Picture files that hold a mask: one for each image."""
 
+from functools import partial
 from pathlib import Path
 
+from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.shapes import no_lesion
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import mask_png
+from dermotrace.core.images.masks import LabelledMask, read_labels
 from dermotrace.core.study.selection import Chosen
 
 
@@ -14,3 +18,20 @@ class MaskWriter(Writer):
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         paths[0].write_bytes(mask_png.encode(outline))
+
+
+def find(path: Path) -> Found:
+    return Found(path, partial(_regions, path))
+
+
+def regions_of(found: LabelledMask) -> Regions:
+    if not found.masks:
+        return no_lesion(found.size)
+    outlines = {label: Outline.from_mask(mask) for label, mask in found.masks.items()}
+    return Regions(outlines, numbered=found.numbered, declared=found.declared)
+
+
+def _regions(path: Path, target: Target) -> Regions:
+    regions = regions_of(read_labels(path, target.path))
+    regions.by_model = mask_png.is_proposal(path)
+    return regions

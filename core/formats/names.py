@@ -10,3 +10,6 @@ class Format(StrEnum):
     COCO = "coco"
     LABELME = "labelme"
     DICOM_SEG = "dicom-seg"
+    YOLO = "yolo"
+    NIFTI = "nifti"
+    NNUNET = "nnunet"

@@ -11,6 +11,15 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.picture import Mask, Size
 
 MOST_RUNS = 200_000
+MOST_SPECKS = 10_000
+
+
+class Speckled(UserError):
+    """A mask that would take minutes to trace, and is no outline that anybody drew."""
+
+    def __init__(self, cause: str) -> None:
+        self.cause = f"too speckled to be an outline: {cause}. Save it again without dithering"
+        super().__init__(f"The mask is {self.cause}.")
 
 
 def segments(shape: Geometry) -> tuple[np.ndarray, np.ndarray]:
@@ -58,13 +67,25 @@ def staircase(mask: Mask) -> Geometry:
     padded = np.pad(mask[rows, columns], ((0, 0), (1, 1)))
     changes = padded[:, 1:] != padded[:, :-1]
     if np.count_nonzero(changes) > 2 * MOST_RUNS:
-        raise UserError(
-            f"The mask is too speckled to be an outline: its rows break into over {MOST_RUNS:,} "
-            "pieces. Was it dithered when it was saved?"
-        )
-    y, x = np.divmod(np.flatnonzero(changes), changes.shape[1])
-    y, x = y[::2] + rows.start, x + columns.start
-    return shapely.union_all(shapely.box(x[::2], y, x[1::2], y + 1)).simplify(0)
+        raise Speckled(f"its rows break into over {MOST_RUNS:,} pieces")
+    places, width = np.flatnonzero(changes), changes.shape[1]
+    starts, ends = places[::2], places[1::2]
+    # A run with no run above it begins a speck, and one under two runs closes a hole.
+    above = np.searchsorted(starts, ends - width) - np.searchsorted(ends, starts - width, "right")
+    if np.abs(above - 1).sum() > MOST_SPECKS:
+        raise Speckled(f"it has over {MOST_SPECKS:,} specks and holes")
+    y, left = np.divmod(starts, width)
+    stacked = _stacked(y + rows.start, left + columns.start, ends % width + columns.start)
+    return shapely.union_all(stacked).simplify(0)
+
+
+def _stacked(y: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """One box for each pile of equal runs."""
+    order = np.lexsort((y, right, left))
+    y, left, right = y[order], left[order], right[order]
+    first = np.ones(len(y), bool)
+    first[1:] = (np.diff(y) != 1) | (np.diff(left) != 0) | (np.diff(right) != 0)
+    return shapely.box(left[first], y[first], right[first], y[np.roll(first, -1)] + 1)
 
 
 def level_set(field: np.ndarray) -> Geometry:

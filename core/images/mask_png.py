@@ -10,7 +10,9 @@ from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import Outline
 
 ENDING = "_segmentation.png"
-PROPOSAL_MARK = b"Software\0Dermotrace proposal"
+SOFTWARE = "Dermotrace"
+MARK = b"Software\0" + SOFTWARE.encode()
+PROPOSAL_MARK = MARK + b" proposal"
 
 
 def encode(outline: Outline, *, proposed: bool = False) -> bytes:
@@ -26,7 +28,7 @@ def encode(outline: Outline, *, proposed: bool = False) -> bytes:
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     chunks = [
         b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),
-        *([b"tEXt" + PROPOSAL_MARK] if proposed else []),
+        b"tEXt" + (PROPOSAL_MARK if proposed else MARK),
         b"IDAT" + packer.compress(rows.data) + packer.flush(),
         b"IEND",
     ]

@@ -1,47 +1,168 @@
 """Mask files, however they were saved."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from dermotrace.core.errors import UserError
-from dermotrace.core.images.read import FORMATS, reading
-from dermotrace.core.picture import Mask, Size, check_size
+from dermotrace.core.errors import Flaw, UserError
+from dermotrace.core.geometry import raster
+from dermotrace.core.images.lesion_label import LESION, is_background, lesion_among, quoted
+from dermotrace.core.images.mask_background import background_of
+from dermotrace.core.images.mask_levels import BLACK, WHITE, Level, Levels, read_levels
+from dermotrace.core.images.read import reading
+from dermotrace.core.picture import Mask, Size
 
-LAST_LABEL = 15
-"""A file whose values go no higher holds labels, and every label but 0 is lesion."""
-
-
-def read_mask(path: str | PathLike[str]) -> Mask:
-    """The lesion as height × width booleans: what is bright, or what is not transparent."""
-    with reading(Path(path)), Image.open(path, formats=FORMATS) as image:
-        check_size(image.size)
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        values = _strength(image)
-        top = values.max()
-        if top <= LAST_LABEL and image.mode != "F":
-            return values > 0
-        sample = values[:: 1 + len(values) // 200]
-        between = sample[(sample > 0.2 * top) & (sample < 0.8 * top)]
-        if between.size > 0.2 * sample.size and len(np.unique(between)) > LAST_LABEL:
-            raise ValueError("it has many shades, so it is a photograph rather than a mask")
-        return values > (top / 2 if image.mode == "F" else top // 2)
+LEGENDS = ("labelmap.txt", "class_names.txt", "label_names.txt")
+LEGEND_DEPTH = 3
+"""How many folders above a mask are searched for the names of its labels."""
+VOID = 255
 
 
-def _strength(image: Image.Image) -> np.ndarray:
-    if image.mode in ("L", "I", "F") or image.mode.startswith("I;16"):
-        return np.asarray(image)
-    if image.mode == "1":
-        return np.asarray(image.convert("L"))
-    red, green, blue, alpha = map(np.asarray, image.convert("RGBA").split())
-    colour = np.maximum(np.maximum(red, green), blue)
-    if alpha.min() > 0:
-        return colour
-    shown = np.where(alpha > alpha.max() // 2, colour, 0)
-    return shown if shown.any() else alpha
+@dataclass
+class LabelledMask:
+    """A mask for each label in a file. One with no name is called by its number or colour.
+
+    `numbered` labels have no names, and count parts of the lesion. `declared` are all the names in
+    the legend, used here or not.
+    """
+
+    masks: dict[str, Mask]
+    size: Size
+    numbered: bool = False
+    declared: list[str] = field(default_factory=list)
+
+
+def read_mask(path: str | PathLike[str], image: str | PathLike[str] | None = None) -> Mask:
+    """Read the lesion from a mask file.
+
+    Parameters
+    ----------
+    path
+        A PNG, BMP, TIFF, WebP or JPEG file of grey levels, colours, palette indices or alpha.
+    image
+        The picture that it was drawn on. It is looked at only if the mask leaves doubt about
+        which side of the border is the lesion.
+
+    Returns
+    -------
+    Height × width booleans, all false for "no lesion".
+
+    Raises
+    ------
+    UserError
+        If the file is a photograph, only a line, or has several labels and none is the lesion.
+    """
+    with reading(Path(path)):
+        found = read_labels(Path(path), Path(image) if image else None)
+        if not found.masks:
+            return np.zeros(found.size[::-1], bool)
+        labels = lesion_among(found.masks, numbered=found.numbered, declared=found.declared)
+        if not labels:
+            raise Flaw(
+                f"it marks {quoted(found.masks)}, and it is unclear which is the lesion. Import it "
+                "and choose one, or save the lesion alone"
+            )
+        return reduce(np.logical_or, (found.masks[label] for label in labels))
+
+
+def read_labels(path: Path, image: Path | None = None) -> LabelledMask:
+    """Every label in a mask file. Call it within `reading`."""
+    levels = read_levels(path)
+    return labels_of(levels, image, {} if levels.ours else _legend_for(path))
+
+
+def labels_of(levels: Levels, image: Path | None, legend: Mapping[Level, str]) -> LabelledMask:
+    """Each level but the background, under its name in the legend if it has one."""
+    names = {
+        level: name
+        for level in levels.masks
+        if (name := legend.get(levels.colours.get(level, level)) or legend.get(level))
+    }
+    backgrounds = [level for level, name in names.items() if is_background(name)]
+    unmarked = backgrounds or [background_of(levels, image)]
+    marked = {level: mask for level, mask in levels.masks.items() if level not in unmarked}
+    if VOID not in names and _has_void(marked):
+        del marked[VOID]
+    named = any(level in names for level in marked)
+    numbered = not named and levels.are_numbers(marked)
+    masks: dict[str, Mask] = {}
+    for level, mask in marked.items():
+        plain = len(marked) == 1 and not numbered and not _is_colour(level)
+        name = names.get(level) or (LESION if plain else _name_of(level))
+        masks[name] = masks[name] | mask if name in masks else mask
+    if len(masks) == 1 and not named and not levels.ours and _is_line(*masks.values()):
+        raise Flaw("the mask is only a line. Fill the area inside it, and save it again")
+    return LabelledMask(masks, levels.size, numbered, list(legend.values()))
+
+
+def _is_colour(level: Level) -> bool:
+    return isinstance(level, tuple) and level not in (BLACK, WHITE)
+
+
+def _name_of(level: Level) -> str:
+    return f"#{bytes(level).hex()}" if isinstance(level, tuple) else f"{level:g}"
+
+
+def _has_void(marked: Mapping[Level, Mask]) -> bool:
+    """Whether 255 is Pascal VOC's band of undecided pixels, which runs round the labels."""
+    others = [mask for level, mask in marked.items() if level != VOID]
+    if VOID not in marked or not others:
+        return False
+    void, labels = marked[VOID], reduce(np.logical_or, others)
+    touching = (void[1:] & labels[:-1]).any() or (void[:-1] & labels[1:]).any()
+    return bool(touching and 2 * _thickness(void) < _thickness(labels))
+
+
+def _thickness(mask: Mask) -> float:
+    """About the width of a line in pixels, or the radius of a disc."""
+    steps = np.count_nonzero(mask[1:] != mask[:-1]) + np.count_nonzero(mask[:, 1:] != mask[:, :-1])
+    return 2.5 * int(mask.sum()) / max(int(steps), 1)
+
+
+def _is_line(mask: Mask) -> bool:
+    def is_thin(part: Mask) -> bool:
+        sparse = np.count_nonzero(part) < 0.3 * part.size and min(part.shape) > 20
+        widest = min(0.08 * min(part.shape), max(10, 0.015 * max(mask.shape)))
+        return bool(sparse and _thickness(part) < widest)
+
+    if not is_thin(box := mask[raster.bounds(mask)]):
+        return False
+    from scipy import ndimage
+
+    parts = ndimage.label(box, np.ones((3, 3)))[0]  # scattered dots are thin too, but not each one
+    largest = parts == np.bincount(parts[box]).argmax()
+    line = largest[raster.bounds(largest)]
+    if not is_thin(line):
+        return False
+    # A pen keeps its width, which a ragged ring of pigment does not.
+    widest = 2 * ndimage.distance_transform_edt(np.pad(line, 1)).max()
+    return bool(widest < 1.5 * _thickness(line) + 2)
+
+
+def _legend_for(path: Path) -> dict[Level, str]:
+    """The names of colours and indices, from CVAT's labelmap.txt or labelme's list of names."""
+    for folder in path.parents[:LEGEND_DEPTH]:
+        for name in LEGENDS:
+            if (folder / name).is_file():
+                with reading(folder / name):
+                    return _legend_in((folder / name).read_text("utf-8-sig"))
+    return {}
+
+
+def _legend_in(text: str) -> dict[Level, str]:
+    legend: dict[Level, str] = {}
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    for index, line in enumerate(lines):
+        name, colour, *_ = *line.strip().split(":"), ""
+        legend[index] = name
+        if colour:
+            legend[tuple(map(int, colour.split(",")))] = name
+    return legend
 
 
 def check_fit(mask: Size, image: Size, mask_name: str, image_name: str) -> None:

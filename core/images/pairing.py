@@ -1,40 +1,43 @@
 """Which mask belongs to which image."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images.listing import (
-    IMAGE_FOLDER,
-    MASK_FOLDER,
-    Listing,
+from dermotrace.core.images.file_names import (
+    DIGITS,
+    MASK_WORD,
     base_name,
-    canonical,
+    name_key,
     prefix_of,
-    scan_masks,
+    split_tag,
     stem,
 )
+from dermotrace.core.images.file_names import place_of as place_of
+from dermotrace.core.images.layouts import mask_folders_beside
+from dermotrace.core.images.listing import Listing, scan_masks
 
 Source = TypeVar("Source")
+Place = tuple[str, ...]
+ROBOFLOW = re.compile(r"_[a-z]{3,4}\.rf\.[0-9a-z]{16,}$")
+LABEL_STUDIO = re.compile(r"^(?!(19|20)\d{6})[0-9a-f]{8}(-|__)")
+PUNCTUATION = re.compile(r"[\W_]+")
 
 
 class Pairing(Generic[Source]):
     """Matches by name, and by subfolder where a name is used more than once.
 
-    `masks` maps each mask's relative name to its file, or to whatever stands for it.
+    `masks` maps each mask's relative name to its file, or to whatever stands for it. A mask that
+    another tool has renamed, or that lies in unrelated folders, pairs where only one image fits.
     """
 
     def __init__(self, images: Sequence[str], masks: Mapping[str, Source]) -> None:
         self.masks = dict(masks)
-        self._masks_called: dict[str, list[str]] = defaultdict(list)
-        self._images_called: dict[str, list[str]] = defaultdict(list)
-        for mask in masks:
-            for key in {_key(base_name(mask)), _key(stem(mask))}:
-                self._masks_called[key].append(mask)
-        for image in images if masks else ():
-            self._images_called[_key(stem(image))].append(image)
+        self._images = images if masks else ()
 
     @staticmethod
     def chosen(images: Sequence[str], folder: Path) -> "Pairing[Path]":
@@ -43,44 +46,154 @@ class Pairing(Generic[Source]):
 
     @staticmethod
     def found(folder: Path, listing: Listing) -> "Pairing[Path]":
-        """With the masks among a folder's images, or in the usual folders beside it."""
+        """With the masks among a folder's images, or in the folders beside it."""
         masks = {name: folder / name for name in listing.masks}
-        for sibling in _mask_folders_beside(folder.resolve()):
+        for sibling in mask_folders_beside(folder.resolve(), listing.images):
             masks |= {f"{sibling.name}/{name}": sibling / name for name in scan_masks(sibling)}
         return Pairing(listing.images, masks)
 
     def mask_for(self, image: str) -> Source | None:
         """The image's mask, if it has one. Raises where the names leave room for doubt."""
-        candidates = self._candidates(image)
+        candidates = self.candidates(image)
         if len(candidates) > 1:
             raise UserError(
-                f"Both {candidates[0]} and {candidates[1]} could be the mask of {image}. "
-                "Remove or rename one of them."
+                f"Both {candidates[0]} and {candidates[1]} could be the mask of {image}. Remove or "
+                "rename one of them, or import them as the outlines of several readers."
             )
-        if not candidates:
-            return None
-        for other in self._images_called[_key(stem(image))]:
-            if other != image and candidates[0] in self._candidates(other):
+        return self.masks[candidates[0]] if candidates else None
+
+    def candidates(self, image: str) -> list[str]:
+        """The names of all its masks. Raises if one could as well be another image's."""
+        masks = self.fitting(image)
+        for mask in masks:
+            if other := next((i for i in self.fitted(mask) if i != image), None):
                 raise UserError(
-                    f"{candidates[0]} could be the mask of {image} or of {other}. Put it in a "
+                    f"{mask} could be the mask of {image} or of {other}. Put it in a "
                     f"matching subfolder, or call it {image.rpartition('/')[2]}_segmentation.png."
                 )
-        return self.masks[candidates[0]]
+        return masks
 
-    def _candidates(self, image: str) -> list[str]:
-        place = place_of(image)
-        for key in (image.rpartition("/")[2], stem(image)):
-            called = self._masks_called.get(_key(key), [])
-            if here := [mask for mask in called if place_of(mask) == place]:
-                return here
-            claimed = {place_of(other) for other in self._images_called.get(_key(stem(image)), ())}
-            if near := [
-                mask
-                for mask in called
-                if _nested(place_of(mask), place) and place_of(mask) not in claimed
-            ]:
-                return near
-        return []
+    def fitting(self, image: str) -> list[str]:
+        """The masks whose names fit an image, whether or not they fit others too."""
+        return self._links.masks_of.get(image, [])
+
+    def fitted(self, mask: str) -> list[str]:
+        """The images that a mask's name fits."""
+        return self._links.images_of.get(mask, [])
+
+    def tag_of(self, mask: str) -> str:
+        """What a mask's name adds to its image's, such as the expert in a_expert.png."""
+        return self._links.tags.get(mask, "")
+
+    @cached_property
+    def _links(self) -> "_Links":
+        return _Links(self._images, list(self.masks))
+
+
+class _Links:
+    """All the pairs that the names allow, found through indexes in about linear time."""
+
+    def __init__(self, images: Sequence[str], masks: Sequence[str]) -> None:
+        self.masks_of: dict[str, list[str]] = defaultdict(list)
+        self.images_of: dict[str, list[str]] = defaultdict(list)
+        self.tags: dict[str, str] = {}
+        self._places = {name: place_of(name) for name in (*images, *masks)}
+        self._called: dict[str, list[str]] = defaultdict(list)
+        for image in images:
+            for key in _keys_of(image):
+                self._called[key].append(image)
+        keys = self._keys_for(masks)
+        self._link_by_place(images, keys)
+        self._link_strays(images, {m: k for m, k in keys.items() if m not in self.images_of})
+
+    def _keys_for(self, masks: Sequence[str]) -> dict[str, list[str]]:
+        """The names of the images that each mask may be for."""
+        keys, fronts = {}, {}
+        for mask in masks:
+            own = dict.fromkeys((name_key(stem(mask)), base := name_key(base_name(mask))))
+            if known := [key for key in own if key in self._called]:
+                keys[mask] = known
+            elif renamed := self._before_renaming(base):
+                keys[mask] = renamed
+            elif (split := split_tag(base, self._called))[0] and "attribute" not in split[1]:
+                fronts[mask] = split
+        # One a_left.png may be for an a_left.jpg that is gone. An annotator's name recurs.
+        tags = Counter(tag for _, tag in fronts.values())
+        images = Counter(front for front, _ in fronts.values())
+        untagged = {key for own in keys.values() for key in own}
+        for mask, (front, tag) in fronts.items():
+            recurs = tags[tag] > 1 or images[front] > 1
+            if front not in untagged and (recurs or MASK_WORD.fullmatch(tag)):
+                keys[mask], self.tags[mask] = [front], tag
+        return keys
+
+    def _before_renaming(self, key: str) -> list[str]:
+        bare = LABEL_STUDIO.sub("", ROBOFLOW.sub("", key))
+        if bare == key or bare in self._called:
+            return [] if bare == key else [bare]
+        return self._respelled.get(PUNCTUATION.sub("", bare), [])
+
+    @cached_property
+    def _respelled(self) -> dict[str, list[str]]:
+        """Those tools also replace spaces, dots and brackets."""
+        keys = defaultdict(list)
+        for key in self._called:
+            keys[PUNCTUATION.sub("", key)].append(key)
+        return keys
+
+    def _link_by_place(self, images: Sequence[str], keys: Mapping[str, list[str]]) -> None:
+        """In the same place, or else in one that begins or ends as the other does."""
+        taken = {(key, self._places[i]) for key, own in self._called.items() for i in own}
+        at: dict[tuple[str, Place], list[str]] = defaultdict(list)
+        within: dict[tuple[str, Place], list[str]] = defaultdict(list)
+        for mask, own in keys.items():
+            place = self._places[mask]
+            for key in own:
+                at[key, place].append(mask)
+                for end in () if (key, place) in taken else _ends(place):
+                    within[key, end].append(mask)
+        for image in images:
+            place = self._places[image]
+            for key in _keys_of(image):
+                found = at.get((key, place)) or [
+                    *within.get((key, place), ()),
+                    *(
+                        m
+                        for e in _ends(place)
+                        if (key, e) not in taken
+                        for m in at.get((key, e), ())
+                    ),
+                ]
+                for mask in found:
+                    self._link(image, mask)
+                if found:
+                    break
+
+    def _link_strays(self, images: Sequence[str], keys: Mapping[str, list[str]]) -> None:
+        """By the last folder, or by the name alone if no folder points to another image."""
+        lonely = defaultdict(list)
+        for key in {key for own in keys.values() for key in own}:
+            for image in self._called[key]:
+                if image not in self.masks_of:
+                    lonely[key, self._places[image][-1:]].append(image)
+        folders = {folder for image in images for folder in self._places[image]}
+        for mask, own in keys.items():
+            place = self._places[mask]
+            for key in own:
+                fitting = lonely.get((key, place[-1:]), [])
+                if len(fitting) != 1:
+                    fitting = self._called[key]
+                image = fitting[0]
+                home = self._places[image]
+                foreign = set(place).difference(home)
+                numbered = {DIGITS.sub("", folder) for folder in home if folder not in place}
+                elsewhere = foreign & folders or numbered & {DIGITS.sub("", f) for f in foreign}
+                if len(fitting) == 1 and not elsewhere and (key, home[-1:]) in lonely:
+                    self._link(image, mask)
+
+    def _link(self, image: str, mask: str) -> None:
+        self.masks_of[image].append(mask)
+        self.images_of[mask].append(image)
 
 
 def output_stems(images: Iterable[str]) -> dict[str, str]:
@@ -89,34 +202,24 @@ def output_stems(images: Iterable[str]) -> dict[str, str]:
     It is the image's own path, keeping the suffix only where a.jpg stands beside a.png.
     """
     short = {name: prefix_of(name) + stem(name) for name in images}
-    uses = Counter(map(_key, short.values()))
+    uses = Counter(map(name_key, short.values()))
     stems, taken = {}, Counter[str]()
     for name, path in short.items():
-        chosen = path if uses[_key(path)] == 1 else name
-        taken[_key(chosen)] += 1  # a.jpg and A.JPG would meet on a disk that ignores case
-        stems[name] = chosen if (n := taken[_key(chosen)]) == 1 else f"{chosen} ({n})"
+        chosen = path if uses[name_key(path)] == 1 else name
+        taken[name_key(chosen)] += 1  # a.jpg and A.JPG would meet on a disk that ignores case
+        stems[name] = chosen if (n := taken[name_key(chosen)]) == 1 else f"{chosen} ({n})"
     return stems
 
 
-def _key(name: str) -> str:
-    return canonical(name).casefold()
+def _keys_of(image: str) -> list[str]:
+    """The names that its mask may have, the most telling first."""
+    keys = [name_key(image.rpartition("/")[2]), own := name_key(stem(image))]
+    if own.endswith("_0000") and "imagesT" in image:  # nnU-Net's first channel
+        keys.append(own.removesuffix("_0000"))
+    return list(dict.fromkeys(keys))
 
 
-def place_of(name: str) -> tuple[str, ...]:
-    """A file's folders, without those that only tell images from masks."""
-    folders = _key(name).split("/")[:-1]
-    return tuple(f for f in folders if not (IMAGE_FOLDER.match(f) or MASK_FOLDER.match(f)))
-
-
-def _nested(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    short, long = sorted((a, b), key=len)
-    return short in (long[: len(short)], long[len(long) - len(short) :])
-
-
-def _mask_folders_beside(folder: Path) -> list[Path]:
-    try:
-        siblings = [p for p in folder.parent.iterdir() if MASK_FOLDER.match(p.name) and p.is_dir()]
-    except OSError:
-        return []
-    of_images = IMAGE_FOLDER.match(folder.name)
-    return [p for p in sorted(siblings) if p != folder and (of_images or "truth" in p.name.lower())]
+def _ends(place: Place) -> list[Place]:
+    """Every shorter run of folders with which a place begins or ends."""
+    cuts = range(len(place))
+    return list(dict.fromkeys(end for n in cuts for end in (place[:n], place[len(place) - n :])))

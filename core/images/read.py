@@ -11,11 +11,13 @@ import numpy as np
 from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from dermotrace.core.errors import UserError
-from dermotrace.core.picture import Header, Picture, Pixels, Size, check_size
+from dermotrace.core.errors import Flaw, UserError
+from dermotrace.core.geometry.raster import Speckled
+from dermotrace.core.picture import Header, Picture, Pixels, Size, check_size, eight_bits
 
 PREVIEW_SIDE = 1000
 STRIP_ROWS = 128
+DICOM_START = 400
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "HEIF")
 
 register_heif_opener()
@@ -51,26 +53,55 @@ def read_header(path: Path) -> Header:
             return _header_of(image)
 
 
+def is_turned(path: Path) -> bool:
+    """Whether the pixels are stored another way up than they are shown."""
+    with reading(path):
+        if is_dicom(path):
+            return False
+        with Image.open(path, formats=FORMATS) as image:
+            return _exif_of(image).get(ExifTags.Base.Orientation) in range(2, 9)
+
+
 def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
+        return starts_as_dicom(file.read(DICOM_START))
+
+
+def starts_as_dicom(start: bytes) -> bool:
+    """Older files have no preamble, and begin with an attribute of group 2 or 8."""
+    bare = start[:2] in (b"\x02\0", b"\x08\0") and b"1.2.840.10008." in start
+    return bare or start[128:132] == b"DICM"
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn whatever a decoder raises into an error that names the file and the cause."""
+def reading(path: Path, subject: str = "") -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file, or `subject`, and why."""
     try:
         yield
+    except Speckled as error:
+        raise UserError(f"{subject or path.name} is {error.cause}.") from error
     except UserError:
         raise
-    except UnidentifiedImageError as error:
-        cause = "it is not a picture, or it is damaged" if path.stat().st_size else "it is empty"
-        raise UserError(f"{path.name} cannot be read: {cause}.") from error
     except Exception as error:  # decoders raise nearly every kind of error on a damaged file
-        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
-        if "truncated" in cause.lower():
-            cause = "the file is cut short (truncated). Copy it again from the original"
-        raise UserError(f"{path.name} cannot be read: {cause}.") from error
+        raise UserError(f"{subject or path.name} cannot be read: {_cause(error, path)}.") from error
+
+
+def _cause(error: Exception, path: Path) -> str:
+    if isinstance(error, Flaw):
+        return str(error)
+    if isinstance(error, UnidentifiedImageError):
+        return "it is not a picture, or it is damaged" if path.stat().st_size else "it is empty"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    if isinstance(error, EOFError) or "truncated" in str(error).lower():
+        return "the file is cut short (truncated). Copy it again from the original"
+    if isinstance(error, UnicodeDecodeError):
+        cause = "its text encoding is not UTF-8"
+        return f"{cause}. Open it in a text editor, and save it with the encoding UTF-8"
+    cause = "it is damaged, or in a form that is not supported"
+    if isinstance(error, KeyError) and isinstance(entry := error.args[0], str):
+        cause = f"the entry “{entry}” is missing"
+    return f"{cause}. Save it again from the program that made it"
 
 
 @contextmanager
@@ -84,7 +115,22 @@ def _opened(path: Path) -> Iterator[tuple[Image.Image, Header]]:
             yield dicom.image_of(dataset), header
         else:
             with Image.open(path, formats=FORMATS) as image:
-                yield image, _header_of(image)
+                header = _header_of(image)
+                yield _with_all_bits(image, path), header
+
+
+def _with_all_bits(image: Image.Image, path: Path) -> Image.Image:
+    """Pillow keeps the top 8 of 16 bits of colour, which a 12-bit camera leaves nearly empty."""
+    if image.mode != "RGB" or ";16" not in str(getattr(image, "tile", "")):
+        return image
+    if np.max(image.getextrema()) >= 64:
+        return image
+    import cv2
+
+    deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if deep is not None and deep.dtype == np.uint16:
+        image.paste(Image.fromarray(eight_bits(deep[..., 2::-1])))
+    return image
 
 
 def _as_array(image: Image.Image) -> Pixels:
@@ -96,10 +142,14 @@ def _as_array(image: Image.Image) -> Pixels:
     return pixels
 
 
+def _exif_of(image: Image.Image) -> Image.Exif:
+    # A PNG's own getexif decodes the whole picture in search of a late EXIF chunk.
+    return Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
+
+
 def _header_of(image: Image.Image) -> Header:
     size: Size = check_size(image.size)
-    # A PNG's own getexif decodes the whole picture in search of a late EXIF chunk.
-    exif = Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
+    exif = _exif_of(image)
     if exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8) and image.format != "TIFF":
         size = size[::-1]  # Pillow turns a TIFF by itself
     details = exif.get_ifd(ExifTags.IFD.Exif)
@@ -117,9 +167,9 @@ def _upright_srgb(image: Image.Image, factor: int = 1) -> Image.Image:
     ImageOps.exif_transpose(image, in_place=True)
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        image = Image.fromarray(eight_bits(np.asarray(image)))
     elif image.mode in ("I", "F"):
-        raise ValueError("it has 32 bits a pixel. Save it with 8 or 16")
+        raise Flaw("it has 32 bits a pixel. Save it with 8 or 16")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     if image.mode not in ("RGB", "CMYK", "L"):

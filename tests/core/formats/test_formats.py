@@ -1,5 +1,7 @@
+import gzip
 import json
 import shutil
+import struct
 import subprocess
 
 import highdicom
@@ -12,7 +14,6 @@ from pycocotools.coco import COCO
 
 from dermotrace.core import Outline, UserError, read_image
 from dermotrace.core.csv_files import read_csv
-from dermotrace.core.formats import labelme
 from dermotrace.core.formats.exporting import AlreadyExported, export
 from dermotrace.core.formats.importing import import_outlines
 from dermotrace.core.formats.names import Format
@@ -22,7 +23,20 @@ from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
 
-from making import FIRST, FOURTH, SECOND, SIZE, THIRD, disc, outline_of, put, ring, save, save_dicom
+from making import (
+    FIRST,
+    FOURTH,
+    SECOND,
+    SIZE,
+    THIRD,
+    disc,
+    outline_of,
+    posix_only,
+    put,
+    ring,
+    save,
+    save_dicom,
+)
 
 OUTLINES = {
     FIRST: disc().with_shape(disc(200.3).shape | disc(395, 5, 30).shape),
@@ -64,7 +78,7 @@ def test_masks_are_one_channel_of_0_and_255_for_accepted_outlines_only(study, ou
     assert len(select(study, edited=True)) == 4
 
 
-@pytest.mark.parametrize("form", [Format.PNG, Format.COCO, Format.LABELME, Format.DICOM_SEG])
+@pytest.mark.parametrize("form", ["png", "coco", "labelme", "dicom-seg", "yolo", "nifti"])
 def test_an_export_is_imported_back_as_the_same_masks(study, images, out, form):
     for name in ("twin.dcm", "twin.png", "sub/twin.png"):
         (save_dicom if "dcm" in name else save)(
@@ -140,6 +154,80 @@ def test_a_seg_is_valid_and_holds_the_exact_mask(images, tmp_path, out, name):
         path, pixels
     )
     check_seg(path.parent, name, out)
+
+
+def test_the_seg_of_a_film_refers_to_its_first_frame(images, tmp_path, out):
+    frames = np.stack([read_image(images / name).pixels for name in (FIRST, SECOND)])
+    kind = pydicom.uid.MultiFrameTrueColorSecondaryCaptureImageStorage
+    film = save_dicom(tmp_path / "one" / "film.dcm", frames, SOPClassUID=kind)
+    put(study := Study(film.parent, "Ann"), film.name, ring())
+    write(study, out, Format.DICOM_SEG)
+    seg = pydicom.dcmread(out / "film_seg.dcm")
+    source = seg.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence[0].SourceImageSequence
+    assert (source[0].ReferencedSOPClassUID, source[0].ReferencedFrameNumber) == (kind, 1)
+    assert np.array_equal(seg.pixel_array, ring().to_mask())
+    assert import_outlines(Study(film.parent, "Bob"), out).count == 1
+
+
+def test_coco_points_at_upright_copies_if_an_image_is_stored_turned(study, images, out):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(images / FIRST).save(images / "turned.jpg", exif=exif)
+    study.refresh()
+    put(study, "turned.jpg", disc(size=(300, 400)))
+    write(study, out, Format.COCO)
+    for entry in COCO(out / "annotations.json").imgs.values():
+        with Image.open(out / entry["file_name"]) as stored:
+            assert stored.size == (entry["width"], entry["height"])
+            assert 0x0112 not in stored.getexif()
+    result = import_outlines(Study(images, "Bob"), out)
+    assert (result.count, result.problems) == (4, [])
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["a\\b.jpg", "caf\udce9.jpg"])
+def test_odd_names_survive_the_coco_round_trip(images, out, name):
+    try:
+        (images / FIRST).rename(images / name)
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    (images / SECOND).rename(images / "b.jpg")
+    put(study := Study(images, "Ann"), name, ring())
+    write(study, out, Format.COCO)
+    import_outlines(bob := Study(images, "Bob"), out)
+    assert list(bob.works()) == [name]
+
+
+def test_nifti_has_x_first_and_the_spacing_in_itks_directions(tmp_path, out):
+    pixels = np.zeros((300, 400, 3), np.uint8)
+    image = save_dicom(tmp_path / "one" / "a.dcm", pixels, PixelSpacing=[0.25, 0.5])
+    put(study := Study(image.parent, "Ann"), "a.dcm", disc(90, 60, 30))
+    write(study, out, Format.NIFTI)
+    data = gzip.decompress((out / "a.nii.gz").read_bytes())
+    assert struct.unpack_from("<4h", data, 40) == (3, 400, 300, 1)
+    assert struct.unpack_from("<8f", data, 280) == (-0.5, 0, 0, 0, 0, -0.25, 0, 0)
+    assert data[352:] == disc(90, 60, 30).to_mask().tobytes()
+
+
+def test_yolo_polygons_keep_a_hole_for_an_ordinary_filler(study, out):
+    write(study, out, Format.YOLO)
+    (line,) = next(out.glob("labels/*/synthetic_02.txt")).read_text().splitlines()
+    kind, *numbers = line.split()
+    points = np.reshape(np.array(numbers, float), (-1, 2)) * SIZE
+    filled = coco_masks.decode(coco_masks.frPyObjects([points.ravel().tolist()], 300, 400))
+    assert kind == "0"
+    assert np.array_equal(filled[..., 0], ring().to_mask())
+
+
+def test_nnunet_gets_numbered_labels_and_no_names(study, out):
+    write(study, out, Format.NNUNET)
+    (fold,) = json.loads((out / "splits_final.json").read_text())
+    cases = fold["train"] + fold["val"]
+    assert json.loads((out / "dataset.json").read_text())["numTraining"] == len(cases) == 3
+    assert "synthetic" not in str(cases)
+    areas = {np.asarray(Image.open(out / "labelsTr" / f"{case}.png")).sum() for case in cases}
+    assert areas == {outline.to_mask().sum() for outline in OUTLINES.values()}
+    assert all((out / "imagesTr" / f"{case}_0000.png").exists() for case in cases)
 
 
 @pytest.mark.parametrize("number", range(4))
@@ -239,15 +327,3 @@ def test_an_approval_selects_an_outline_until_it_is_edited(study, images):
     assert [item.name for item in select(study, Take.APPROVED)] == [FIRST]
     put(study, FIRST, disc())
     assert select(study, Take.APPROVED) == []
-
-
-def test_a_labelled_line_in_a_labelme_file_does_not_count_as_a_second_label():
-    shapes = [
-        {"label": "lesion", "shape_type": "rectangle", "points": [[2, 2], [12, 7]]},
-        {"label": "5 mm", "shape_type": "line", "points": [[0, 0], [9, 0]]},
-    ]
-    document = {"shapes": shapes, "imageWidth": 20, "imageHeight": 10}
-    assert labelme.read(document).to_mask().sum() == 50
-    shapes[1] |= {"shape_type": "rectangle", "points": [[0, 0], [1, 1]]}
-    with pytest.raises(ValueError, match="several labels"):
-        labelme.read(document)

@@ -1,0 +1,55 @@
+"""The training dataset in nnU-Net's layout for 2D colour pictures."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from dermotrace.core.atomic import replacing
+from dermotrace.core.formats.dataset import DatasetWriter
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.lesion_label import LESION
+from dermotrace.core.images.read import read_image
+from dermotrace.core.study.selection import Chosen
+from dermotrace.core.study.study import Study
+
+DESCRIPTION, SPLITS = "dataset.json", "splits_final.json"
+
+
+class NnUnetWriter(DatasetWriter):
+    shared = (DESCRIPTION, SPLITS)
+
+    def __init__(
+        self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
+    ) -> None:
+        super().__init__(study, chosen, folder, keep_names)
+        # nnU-Net takes no subfolders. No file's name holds a slash, so these stay distinct.
+        self.stems = {n: s.replace("+", "++").replace("/", "+-") for n, s in self.stems.items()}
+        self._written: dict[str, str] = {}
+
+    def files(self, item: Chosen) -> list[str]:
+        case = self.stems[item.name]
+        return [f"imagesTr/{case}_0000.png", f"labelsTr/{case}.png"]
+
+    def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
+        pixels = read_image(self.study.folder / item.name).pixels
+        Image.fromarray(pixels).save(paths[0], compress_level=1)
+        Image.fromarray(outline.to_mask().astype(np.uint8)).save(paths[1])
+        self._written[self.stems[item.name]] = self._splits.get(item.name, "val")
+
+    def finish(self) -> None:
+        description = {
+            "channel_names": {"0": "R", "1": "G", "2": "B"},
+            "labels": {"background": 0, LESION: 1},
+            "numTraining": len(self._written),
+            "file_ending": ".png",
+        }
+        fold = {
+            side: sorted(case for case, own in self._written.items() if own == side)
+            for side in ("train", "val")
+        }
+        for name, document in ((DESCRIPTION, description), (SPLITS, [fold])):
+            with replacing(self.folder / name) as path:
+                path.write_text(json.dumps(document, indent=2), "ascii")

@@ -1,0 +1,111 @@
+"""YOLO's polygons: a line of text for each, with coordinates from 0 to 1."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import shapely
+import yaml
+from PIL import Image
+from shapely import Polygon
+
+from dermotrace.core.atomic import replacing
+from dermotrace.core.errors import Flaw
+from dermotrace.core.formats.dataset import DatasetWriter
+from dermotrace.core.formats.found import Found, NotOutlines, Regions, Target
+from dermotrace.core.formats.shapes import Shapes, points_in
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.lesion_label import LESION
+from dermotrace.core.images.read import read_image, reading
+from dermotrace.core.study.selection import Chosen
+from dermotrace.core.study.study import Study
+
+FILE = "data.yaml"
+CLASS_LISTS = (FILE, "dataset.yaml", "data.yml", "classes.txt", "obj.names")
+CLASS_LIST_DEPTH = 4
+FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.,\deE]+){4}")
+
+
+class YoloWriter(DatasetWriter):
+    """Ultralytics' layout, under the images' own names."""
+
+    shared = (FILE,)
+
+    def __init__(
+        self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
+    ) -> None:
+        super().__init__(study, chosen, folder, keep_names=True)
+
+    def files(self, item: Chosen) -> list[str]:
+        place = f"{self._splits.get(item.name, 'val')}/{self.stems[item.name]}"
+        return [f"images/{place}.png", f"labels/{place}.txt"]
+
+    def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
+        pixels = read_image(self.study.folder / item.name).pixels
+        Image.fromarray(pixels).save(paths[0], compress_level=1)
+        rings = [_one_ring(part) for part in Outline.from_mask(outline.to_mask()).parts]
+        lines = (" ".join(f"{v:.7f}" for v in (ring / outline.size).ravel()) for ring in rings)
+        paths[1].write_text("".join(f"0 {line}\n" for line in lines), "ascii")
+
+    def finish(self) -> None:
+        described = {"train": "images/train", "val": "images/val", "names": {0: LESION}}
+        with replacing(self.folder / FILE) as path:
+            path.write_text(yaml.safe_dump(described), "ascii")
+
+
+def _one_ring(part: Polygon) -> np.ndarray:
+    """YOLO has no holes, so the border goes to each one by a slit with no width, and back."""
+    outer, *holes = (
+        shapely.get_coordinates(ring)[:-1]
+        for ring in shapely.get_rings(shapely.orient_polygons(part))
+    )
+    for hole in holes:
+        at = int(np.linalg.norm(outer - hole[0], axis=1).argmin())
+        outer = np.vstack([outer[: at + 1], hole, hole[:1], outer[at:]])
+    return outer
+
+
+def find(path: Path) -> Found:
+    """An empty file means "nothing here" to YOLO, but only where YOLO's files are kept."""
+    with path.open("rb") as file:
+        start = file.read(400)
+    if start.strip() and not FIRST_LINE.match(start):
+        raise NotOutlines("text that holds no YOLO polygons")
+    if not start.strip() and "labels" not in path.parts[-CLASS_LIST_DEPTH:] and not _classes(path):
+        raise NotOutlines("empty")
+    return Found(path, partial(_regions, path))
+
+
+def _regions(path: Path, target: Target) -> Regions:
+    classes = _classes(path)
+    shapes = Shapes(target.size, classes.values())
+    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
+        if not line.strip():
+            continue
+        kind, *numbers = line.split()
+        if not re.fullmatch(r"\d+(\.0*)?", kind) or len(numbers) < 4:
+            raise Flaw(f"line {number} is not a class and its points. Export it again")
+        index = int(float(kind))
+        label = classes.get(index, str(index))
+        points = points_in(numbers[: len(numbers) // 2 * 2])  # a prediction ends on its confidence
+        if len(points) == 2:
+            shapes.box(label)
+        elif np.abs(points).max() > 1.5:
+            shapes.flaw(label, "its coordinates do not run from 0 to 1. Export it again")
+        else:
+            shapes.polygon(label, points * target.size)
+    return shapes.regions()
+
+
+def _classes(path: Path) -> dict[int, str]:
+    lists = (folder / name for folder in path.parents[:CLASS_LIST_DEPTH] for name in CLASS_LISTS)
+    if not (found := next((file for file in lists if file.is_file()), None)):
+        return {}
+    with reading(found):
+        text = found.read_text("utf-8-sig")
+        is_yaml = found.suffix in (".yaml", ".yml")
+        names = yaml.safe_load(text).get("names", ()) if is_yaml else text.strip().splitlines()
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        return {int(index): str(name).strip() for index, name in pairs}

@@ -1,0 +1,85 @@
+"""What the names of files and folders say about the pictures in them."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+PHOTO_SUFFIXES = {"jpg", "jpeg", "jpe", "jfif", "mpo", "heic", "heif", "dcm", "dicom"}
+SUFFIXES = PHOTO_SUFFIXES | {"png", "bmp", "tif", "tiff", "webp"}
+MASK_ENDING = re.compile(r"[_-](segmentation|mask|lesion)$", re.IGNORECASE)
+MASK_FOLDER = re.compile(r"(masks?|.*ground[ _-]?truth.*|imd\d+_lesion)$", re.IGNORECASE)
+IMAGE_FOLDER = re.compile(r"(images?|imgs?|isic.*_(data|input).*|.*_dermoscopic_image)$", re.I)
+IMAGE_WORD = re.compile(r"(jpeg|png)?(image|img|photo|picture)s?(?=tr$|ts$|[\W_\d]|$)", re.I)
+MASK_WORD = re.compile(
+    r"(?<![a-z])(mask|label|seg(mentation(class(png)?)?)?|annot(ation)?|gt)s?(?=tr$|ts$|[\W_\d]|$)",
+    re.IGNORECASE,
+)
+"""A hint only: what such a folder holds decides whether they are masks."""
+SEPARATOR = re.compile(r"[_\-. ]+")
+DIGITS = re.compile(r"\d+")
+
+
+def natural_key(name: str) -> str:
+    """Sorts img2 before img10."""
+    return DIGITS.sub(lambda digits: digits[0].zfill(12), name.casefold())
+
+
+def canonical(name: str) -> str:
+    """One spelling of accents, as macOS and other systems store them differently."""
+    return unicodedata.normalize("NFC", name)
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in case or in how their accents are stored."""
+    return canonical(name).casefold()
+
+
+def suffix(name: str) -> str:
+    return name.rpartition(".")[2].lower()
+
+
+def stem(name: str) -> str:
+    """The file's name without its folders and picture suffix. Other dots stay."""
+    file = name.rpartition("/")[2]
+    front, dot, ending = file.rpartition(".")
+    return front if dot and ending.lower() in SUFFIXES else file
+
+
+def prefix_of(name: str) -> str:
+    """All that comes before the file's own name, with its last `/`."""
+    return name[: name.rfind("/") + 1]
+
+
+def short_name(name: str) -> str:
+    """For display: without the folders that only say that they hold images."""
+    *levels, file = name.split("/")
+    return "/".join([*(level for level in levels if not IMAGE_FOLDER.match(level)), file])
+
+
+def base_name(mask: str) -> str:
+    """The stem of the image that a mask's name points to."""
+    return MASK_ENDING.sub("", stem(mask))
+
+
+def place_of(name: str) -> tuple[str, ...]:
+    """A file's folders, without what only tells images from masks: train_images is train."""
+    return tuple(filter(None, map(without_role, name.split("/")[:-1])))
+
+
+@lru_cache(1024)
+def without_role(folder: str) -> str:
+    if IMAGE_FOLDER.match(folder) or MASK_FOLDER.match(folder):
+        return ""
+    return MASK_WORD.sub("", IMAGE_WORD.sub("", name_key(folder))).strip("_-. ")
+
+
+def split_tag(own: str, known: set[str] | dict[str, list[str]]) -> tuple[str, str]:
+    """A stem such as a_expert as the longest `known` stem in front, and the tag after it.
+
+    Both are empty if there is none. A number is no tag, as a_2 is another image than a.
+    """
+    for separator in reversed(list(SEPARATOR.finditer(own))):
+        front, tag = own[: separator.start()], own[separator.end() :]
+        if front in known and tag[:1].isalpha():
+            return front, tag
+    return "", ""

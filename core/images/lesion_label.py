@@ -1,0 +1,52 @@
+"""Which of the labels in somebody's file is the lesion."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+LESION = "lesion"
+CALLED_LESION = re.compile(r"(skin[ _-]?)?lesions?[ _-]?\d*")
+
+
+def lesion_among(
+    labels: Collection[str],
+    wanted: Collection[str] = (),
+    *,
+    numbered: bool = False,
+    declared: Collection[str] = (),
+) -> list[str]:
+    """The labels that make up the lesion, or none if that is unclear.
+
+    They are those that the user asked for, or else those called lesion, or else the only one.
+    `numbered` labels count the lesion's parts. If the labels that the file has `declared` include
+    the lesion, no other stands in for it.
+    """
+    asked = set(map(label_key, wanted))
+    if chosen := [label for label in labels if label_key(label) in asked]:
+        return chosen
+    if called := [label for label in labels if is_lesion(label)]:
+        return called
+    if any(is_lesion(label) or label_key(label) in asked for label in declared):
+        return []
+    return list(labels) if numbered or len(set(map(label_key, labels))) == 1 else []
+
+
+def is_lesion(label: str) -> bool:
+    return bool(CALLED_LESION.fullmatch(label_key(label)))
+
+
+def is_background(label: str) -> bool:
+    """Such a label marks what is not part of any other."""
+    return label_key(label).strip("_") in ("background", "ignore")
+
+
+def label_key(label: str) -> str:
+    """The same for spellings that differ in case, accents or spaces."""
+    letters = unicodedata.normalize("NFKD", label.casefold())
+    bare = "".join(c for c in letters if not "\u0300" <= c <= "\u036f" and c not in "\u200b\ufeff")
+    return " ".join(bare.split())
+
+
+def quoted(labels: Iterable[str]) -> str:
+    *first, last = (f"“{label}”" for label in labels)
+    return f"{', '.join(first)} and {last}" if first else last
