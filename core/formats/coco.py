@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from PIL import Image
 from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import each
 from dermotrace.core.errors import Flaw
-from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.found import BY_MODEL, Found, Regions, Target
 from dermotrace.core.formats.shapes import Shapes, from_runs, no_lesion, points_in, size_in
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
@@ -57,6 +58,8 @@ class CocoWriter(Writer):
             Image.fromarray(read_image(source).pixels).save(paths[0], compress_level=1)
         elif paths:
             shutil.copyfile(source, paths[0])
+        if item.by_model:
+            image[BY_MODEL] = True
         if paths:
             image |= {"file_name": self.files(item)[0], "extra": {"name": item.name}}
         self._entries[item.name] = image, _annotation(outline.to_mask())
@@ -140,7 +143,7 @@ def _regions(
 ) -> Regions:
     size = size_in(image.get("width"), image.get("height"), target.size)
     if not annotations:
-        return no_lesion(size)
+        return replace(no_lesion(size), by_model=image.get(BY_MODEL) is True)
     shapes = Shapes(size, labels.values())
     for annotation in annotations:
         category = _id(annotation.get("category_id", LESION))
@@ -156,7 +159,7 @@ def _regions(
             several = isinstance(segmentation[0], list) and len(segmentation[0]) != 2
             for polygon in segmentation if several else [segmentation]:
                 shapes.polygon(label, points_in(polygon))
-    return shapes.regions()
+    return replace(shapes.regions(), by_model=image.get(BY_MODEL) is True)
 
 
 def _decoded(segmentation: dict[str, Any], size: Size) -> Mask:

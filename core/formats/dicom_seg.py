@@ -93,7 +93,8 @@ def _tidied(source: Dataset) -> Dataset:
 def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
     kinds, program = highdicom.seg.SegmentAlgorithmTypeValues, version()
     proposed = item.work.last(Proposed)
-    assisted = proposed and not item.work.is_independent(item.revision)
+    assisted = item.by_model or (proposed and not item.work.is_independent(item.revision))
+    kind = kinds.AUTOMATIC if item.by_model else kinds.SEMIAUTOMATIC if assisted else kinds.MANUAL
     algorithm = highdicom.AlgorithmIdentificationSequence(
         "Dermotrace", codes.DCM.ArtificialIntelligence, proposed.model if proposed else program
     )
@@ -102,7 +103,7 @@ def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
         segment_label="Lesion",
         segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
         segmented_property_type=codes.SCT.Lesion,
-        algorithm_type=kinds.SEMIAUTOMATIC if assisted else kinds.MANUAL,
+        algorithm_type=kind,
         algorithm_identification=algorithm if assisted else None,
         anatomic_regions=[codes.SCT.Skin],
     )

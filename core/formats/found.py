@@ -7,6 +7,9 @@ from pathlib import Path
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.picture import Size
 
+BY_MODEL = "drawn by a model"
+"""What our exports say of an outline that no person drew or corrected."""
+
 
 @dataclass(frozen=True)
 class Target:

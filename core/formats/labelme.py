@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import shapely
 from PIL import Image
 
 from dermotrace.core.errors import Flaw
-from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.found import BY_MODEL, Found, Regions, Target
 from dermotrace.core.formats.shapes import Shapes, no_lesion, points_in, size_in
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry import raster
@@ -42,7 +43,7 @@ class LabelmeWriter(Writer):
         one_drive = image.anchor == paths[0].anchor
         document: dict[str, Any] = {
             "version": "5.5.0",
-            "flags": {},
+            "flags": {BY_MODEL: True} if item.by_model else {},
             "shapes": [
                 shape for part in outline.parts if (shape := _shape(outline.with_shape(part)))
             ],
@@ -87,8 +88,9 @@ def read(document: dict[str, Any], target: Target) -> Regions:
     size = size_in(document.get("imageWidth"), document.get("imageHeight"), target.size)
     if not isinstance(document["shapes"], list):
         raise Flaw("its “shapes” are not a list. Save it again from labelme")
+    by_model = isinstance(flags := document.get("flags"), dict) and flags.get(BY_MODEL) is True
     if not document["shapes"]:
-        return no_lesion(size)
+        return replace(no_lesion(size), by_model=by_model)
     shapes = Shapes(size)
     for shape in document["shapes"]:
         label, points = shape.get("label"), points_in(shape["points"])
@@ -110,4 +112,4 @@ def read(document: dict[str, Any], target: Target) -> Regions:
             shapes.mark(label, kind.removesuffix("s"))
         else:
             shapes.unknown(label, kind)
-    return shapes.regions()
+    return replace(shapes.regions(), by_model=by_model)

@@ -17,7 +17,7 @@ class MaskWriter(Writer):
         return [self.stems[item.name] + mask_png.ENDING]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        paths[0].write_bytes(mask_png.encode(outline))
+        paths[0].write_bytes(mask_png.encode(outline, proposed=item.by_model))
 
 
 def find(path: Path) -> Found:

@@ -12,7 +12,7 @@ import nrrd
 import numpy as np
 
 from dermotrace.core.errors import Flaw
-from dermotrace.core.formats.found import Found, Regions, Target
+from dermotrace.core.formats.found import BY_MODEL, Found, Regions, Target
 from dermotrace.core.formats.masks import regions_of
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
@@ -39,6 +39,7 @@ class NiftiWriter(Writer):
         volume.set_qform(affine, "scanner")
         volume.set_sform(affine, "scanner")
         volume.header.set_xyzt_units("mm" if spacing else "unknown")
+        volume.header["descrip"] = BY_MODEL if item.by_model else ""
         paths[0].write_bytes(gzip.compress(volume.to_bytes(), 1, mtime=0))
 
 
@@ -53,7 +54,9 @@ def _from_nifti(path: Path, target: Target) -> Regions:
     placed = volume.header["sform_code"] or volume.header["qform_code"]
     frame = np.diag([-1, -1, 1, 1]) @ volume.affine if placed else np.eye(4)
     upright = _upright(values, frame[:2, :2], frame[:2, 3], target)
-    return regions_of(labels_of(levels_of(upright), target.path, {}))
+    regions = regions_of(labels_of(levels_of(upright), target.path, {}))
+    regions.by_model = volume.header["descrip"].item() == BY_MODEL.encode()
+    return regions
 
 
 def _from_nrrd(path: Path, target: Target) -> Regions:

@@ -12,7 +12,7 @@ from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.settings import about_folder
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Proposed, Revision
+from dermotrace.core.storage.records import Lesson, Proposed, Revision, Styled
 from dermotrace.core.study.identity import stamp_of
 from dermotrace.core.study.study import Study
 
@@ -30,7 +30,7 @@ class Keyed:
         return self.load()
 
     @classmethod
-    def stored(cls, work: Work, record: Revision | Proposed) -> "Keyed":
+    def stored(cls, work: Work, record: Revision | Proposed | Styled | Lesson) -> "Keyed":
         return cls(record.draft, lambda: work.draft(record).outline)
 
 
@@ -56,7 +56,7 @@ class MaskFolder:
     def of(self, name: str) -> Keyed | None:
         if not (path := self.pairing.mask_for(name)):
             return None
-        key = ascii((str(path), stamp_of(path)))
+        key = ascii((str(path), stamp_of(path), name))
         # What `segment` wrote is a model's opinion, and no ground truth unless the user says so.
         if not self.folder and self.study.index.remember(
             "proposed", key, lambda: is_proposal(path)
@@ -64,7 +64,7 @@ class MaskFolder:
             return None
 
         def load() -> Outline:
-            mask, size = read_mask(path), self.study.header(name).size
+            mask, size = read_mask(path, self.study.folder / name), self.study.header(name).size
             check_fit(own := size_of(mask), size, path.name, name)
             if own != size:
                 keyed.remark = f"{path.name} is {own[0]}×{own[1]}, and was scaled to fit."

@@ -9,7 +9,7 @@ from dermotrace.core.editing.draft import Draft
 from dermotrace.core.formats.importing.plan import Choice, Plan, Taken
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import IMPORT
-from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.storage.records import Origin, Revision, State
 from dermotrace.core.study.revising import Standing, revise, standing_of
 from dermotrace.core.study.study import Study
 
@@ -75,7 +75,8 @@ def _store(study: Study, taken: Taken, replace: bool) -> bool:
     if worked and not replace:
         return False
     draft = Draft(taken.outline())
+    origin = Origin.MODEL if taken.entry.regions.by_model else Origin.IMPORTED
     if standing_of(work) != Standing(State.ACCEPTED, draft):
-        revision = Revision(tool=IMPORT, state=State.ACCEPTED, draft="")
+        revision = Revision(tool=IMPORT, state=State.ACCEPTED, draft="", origin=origin)
         revise(study, taken.entry.identity, revision, draft)
     return True
