@@ -83,7 +83,9 @@ def labels_of(levels: Levels, image: Path | None, legend: Mapping[Level, str]) -
         for level in levels.masks
         if (name := legend.get(levels.colours.get(level, level)) or legend.get(level))
     }
-    backgrounds = [level for level, name in names.items() if is_background(name)]
+    backgrounds: list[Level | None] = [
+        level for level, name in names.items() if is_background(name)
+    ]
     unmarked = backgrounds or [background_of(levels, image)]
     marked = {level: mask for level, mask in levels.masks.items() if level not in unmarked}
     if VOID not in names and _has_void(marked):
