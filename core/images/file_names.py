@@ -61,6 +61,11 @@ def base_name(mask: str) -> str:
     return MASK_ENDING.sub("", stem(mask))
 
 
+def without_channel(name: str, own: str) -> str:
+    """A file's stem, without the number that nnU-Net adds to its images."""
+    return own.removesuffix("_0000") if "imagesT" in name else own
+
+
 def place_of(name: str) -> tuple[str, ...]:
     """A file's folders, without what only tells images from masks: train_images is train."""
     return tuple(filter(None, map(without_role, name.split("/")[:-1])))

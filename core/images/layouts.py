@@ -8,16 +8,19 @@ from itertools import islice
 from pathlib import Path
 
 from dermotrace.core.images.file_names import (
+    DIGITS,
     IMAGE_FOLDER,
     IMAGE_WORD,
     MASK_FOLDER,
     MASK_WORD,
     PHOTO_SUFFIXES,
+    SEPARATOR,
     SUFFIXES,
     base_name,
     split_tag,
     stem,
     suffix,
+    without_channel,
     without_role,
 )
 from dermotrace.core.images.mask_levels import looks_like_mask
@@ -34,7 +37,7 @@ def unnamed_masks(folder: Path, names: Sequence[str], stems: Sequence[str]) -> s
     """
     namesakes = defaultdict(list)
     for name, own in zip(names, stems, strict=True):
-        namesakes[own].append(name)
+        namesakes[without_channel(name, own)].append(name)
     tags = {}
     for own in namesakes:
         if not own[-4:].isdigit() and (tag := split_tag(own, namesakes)[1]):
@@ -86,8 +89,13 @@ def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:
     ]
     if named or not hinted:
         return named
-    others = [path for path in siblings if not NOT_TRUTH.search(path.name)]
-    others.sort(key=lambda path: not MASK_WORD.search(path.name))
+    alone_together = len(siblings) <= FEW_GROUPS and not without_role(folder.name)
+    others = [
+        path
+        for path in siblings
+        if not NOT_TRUTH.search(path.name)
+        and (alone_together or (MASK_WORD.search(path.name) and _are_akin(path.name, folder.name)))
+    ]
     found = [path for path in others[:MOST_GROUPS] if _holds_masks_of(path, images)]
     twins = [path for path in found if without_role(path.name) == without_role(folder.name)]
     return twins or found
@@ -121,6 +129,15 @@ def _masks_among(folder: Path, names: Sequence[str]) -> Sequence[str]:
 def _in_one_split(first: str, second: str) -> bool:
     splits = {found[0].lower() for name in (first, second) if (found := SPLIT.search(name))}
     return len(splits) < 2
+
+
+def _are_akin(first: str, second: str) -> bool:
+    """Whether two folders may be of one set. Smith_images and Jones_masks are not."""
+    one, other = without_role(first), without_role(second)
+    if not one or not other or one == other:
+        return True
+    same_start = SEPARATOR.split(one)[0] == SEPARATOR.split(other)[0]
+    return same_start and DIGITS.sub("", one) != DIGITS.sub("", other)
 
 
 def _holds_masks_of(folder: Path, images: Sequence[str]) -> bool:

@@ -16,6 +16,7 @@ from dermotrace.core.images.file_names import (
     prefix_of,
     split_tag,
     stem,
+    without_channel,
 )
 from dermotrace.core.images.file_names import place_of as place_of
 from dermotrace.core.images.layouts import mask_folders_beside
@@ -213,10 +214,9 @@ def output_stems(images: Iterable[str]) -> dict[str, str]:
 
 def _keys_of(image: str) -> list[str]:
     """The names that its mask may have, the most telling first."""
-    keys = [name_key(image.rpartition("/")[2]), own := name_key(stem(image))]
-    if own.endswith("_0000") and "imagesT" in image:  # nnU-Net's first channel
-        keys.append(own.removesuffix("_0000"))
-    return list(dict.fromkeys(keys))
+    own = stem(image)
+    names = image.rpartition("/")[2], own, without_channel(image, own)
+    return list(dict.fromkeys(map(name_key, names)))
 
 
 def _ends(place: Place) -> list[Place]:

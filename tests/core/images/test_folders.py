@@ -1,5 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from dermotrace.core import UserError, compare
 from dermotrace.core.images import mask_png
@@ -117,3 +120,87 @@ def test_a_models_own_mask_is_not_found_as_the_reference(clinic, images):
     )
     assert MaskFolder(Study(images)).of(FIRST) is None
     assert MaskFolder(Study(images), clinic / "masks").of(FIRST)
+
+
+def lay_out(synthetic, folder, images, masks):
+    photo = Image.open(synthetic / "images" / FIRST)
+    for name in images:
+        save(folder / name, np.asarray(photo))
+    for name in masks:
+        save(folder / name, disc().to_mask())
+
+
+LAYOUTS = [
+    ("images/a.jpg", "labels/a.png"),
+    ("images/a.png", "labels/a.jpg"),
+    ("train_images/a.png", "train_masks/a.png"),
+    ("images/train/a.jpg", "annotations/train/a.png"),
+    ("JPEGImages/a.jpg", "SegmentationClass/a.png"),
+    ("HAM10000_images_part_2/a.jpg", "HAM10000_segmentations_lesion_tschandl/a_segmentation.png"),
+    ("imagesTr/a_0000.png", "labelsTr/a.png"),
+    ("photos/a.jpg", "Umrisse/a.png"),
+    ("images/a.jpg", "truth/a_gt.png"),
+]
+
+
+@pytest.mark.parametrize(("image", "mask"), LAYOUTS)
+def test_masks_are_told_by_what_they_are(synthetic, tmp_path, image, mask):
+    lay_out(synthetic, tmp_path, [image], [mask])
+    assert pairs(tmp_path) == {image: mask.rpartition("/")[2]}
+    if "_0000" not in image:
+        assert list(pairs((tmp_path / image).parent).values()) == [mask.rpartition("/")[2]]
+
+
+def test_another_sets_masks_beside_the_folder_are_no_reference(synthetic, tmp_path):
+    masks = ["Jones_masks/a.png", "case_2_masks/a.png", "other/a.png", "predictions/a.png"]
+    lay_out(synthetic, tmp_path, ["case_1_images/a.jpg"], masks)
+    assert pairs(tmp_path / "case_1_images") == {"a.jpg": None}
+
+
+def test_photographs_stay_images_whatever_they_are_called(synthetic, tmp_path):
+    names = ["a.jpg", "a.png", "a_polarised.jpg", "labels/a.png"]
+    lay_out(synthetic, tmp_path, names, [])
+    assert scan(tmp_path).images == names
+
+
+def test_masks_are_told_among_many_patients_folders_by_a_few_looks(synthetic, tmp_path):
+    lay_out(synthetic, tmp_path, ["0/a.jpg"], ["0/a.png"])
+    for number in range(1, 40):
+        shutil.copytree(tmp_path / "0", tmp_path / str(number))
+    assert pairs(tmp_path) == {f"{number}/a.jpg": "a.png" for number in range(40)}
+
+
+def test_each_split_gets_its_own_masks(synthetic, tmp_path):
+    images = ["test_images/1.jpg", "train_images/1.jpg"]
+    lay_out(synthetic, tmp_path, images, ["train_masks/1.png"])
+    assert pairs(tmp_path) == {images[0]: None, images[1]: "1.png"}
+    assert pairs(tmp_path / "test_images") == {"1.jpg": None}
+
+
+@pytest.mark.parametrize(
+    ("mask", "image"),
+    [
+        ("train/my-mole_jpg.rf.0123456789abcdef0123456789abcdef_mask.png", "my mole.jpg"),
+        ("1a2b3c4d-my_mole.png", "my mole.jpg"),
+        ("20240131-my mole.png", None),
+        ("C:/Users/x/day1/a.png", "2024/day1/a.jpg"),
+        ("elsewhere/b.png", "p1/b.jpg"),
+        ("elsewhere/a.png", None),
+        ("p2/b.png", None),
+        ("day2/b.png", None),
+        ("p1/b_2.png", None),
+        ("p1/b_left.png", None),
+    ],
+)
+def test_a_renamed_or_moved_mask_pairs_only_where_one_image_fits(mask, image):
+    images = ["my mole.jpg", "2024/day1/a.jpg", "2024/day2/a.jpg", "p1/b.jpg"]
+    pairing = Pairing(images, {mask: True})
+    assert [name for name in images if pairing.mask_for(name)] == ([image] if image else [])
+
+
+@posix_only
+def test_folders_that_go_too_deep_are_named(tmp_path):
+    touch(tmp_path, "a.jpg", "deep/" + "d/" * 110 + "b.jpg")
+    listing = scan(tmp_path)
+    assert listing.images == ["a.jpg"]
+    assert "deep go more than 100 deep" in listing.problems[0]

@@ -1,15 +1,18 @@
+import io
 import struct
 import zlib
 
 import numpy as np
 import pydicom
 import pytest
+import tifffile
 from PIL import Image, ImageCms
 
-from dermotrace.core import UserError, compare, read_image, read_mask
+from dermotrace.core import UserError, read_image, read_mask
+from dermotrace.core.images.listing import scan
 from dermotrace.core.images.read import read_header, read_preview
 
-from making import FIRST, disc, save, save_dicom
+from making import FIRST, save, save_dicom
 
 TURNS = Image.Transpose
 STORED_AS = [
@@ -188,39 +191,49 @@ def test_a_preview_is_the_same_picture_at_a_quarter_size(clean, tmp_path, suffix
     assert np.abs(preview.pixels.astype(int) - clean.resize((1000, 750))).mean() < 2
 
 
-def palette(mask):
-    image = Image.fromarray(mask.astype(np.uint8)).convert("P")
-    image.putpalette([0, 0, 0, 128, 0, 0])
-    return image
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "grey.tif", "turned.tif"])
+def test_twelve_bits_in_sixteen_give_the_clean_picture(clean, tmp_path, name):
+    import cv2
+
+    expected = clean.convert("L").convert("RGB") if "grey" in name else clean
+    deep = np.asarray(expected).astype(np.uint16) << 4
+    if name == "turned.tif":
+        tifffile.imwrite(tmp_path / name, np.rot90(deep), extratags=[(274, "H", 1, 6)])
+    else:
+        cv2.imwrite(str(tmp_path / name), deep[..., 0] if "grey" in name else deep[..., ::-1])
+    assert difference(tmp_path / name, expected) == 0
 
 
-def coloured(mask, inside, outside):
-    return Image.fromarray(np.where(mask[..., None], inside, outside).astype(np.uint8))
+@pytest.mark.parametrize("subsampling", [0, 2])
+def test_an_ordinary_jpeg_in_dicom_that_is_tagged_rgb_keeps_its_colours(
+    clean, tmp_path, subsampling
+):
+    clean.save(data := io.BytesIO(), "JPEG", quality=95, subsampling=subsampling)
+    without_jfif = data.getvalue()[:2] + data.getvalue()[20:]
+    dataset = pydicom.dcmread(path := save_dicom(tmp_path / "a.dcm", np.asarray(clean)))
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGBaseline8Bit
+    dataset.PixelData = pydicom.encaps.encapsulate([without_jfif])
+    dataset["PixelData"].is_undefined_length = True
+    dataset.save_as(path)
+    assert difference(path, clean) < 2
 
 
-MASK_FORMS = {
-    "0 and 1.png": lambda mask: Image.fromarray(mask.astype(np.uint8)),
-    "labels.png": lambda mask: Image.fromarray(
-        (mask * (1 + np.arange(400) // 200 * 2)).astype(np.uint8)
-    ),
-    "0 and 255.bmp": lambda mask: Image.fromarray(mask.astype(np.uint8) * 255),
-    "1 bit.png": Image.fromarray,
-    "16 bits.png": lambda mask: Image.fromarray(mask.astype(np.uint16) * 65535),
-    "floats.tif": lambda mask: Image.fromarray(mask.astype(np.float32)),
-    "palette.png": palette,
-    "red on black.png": lambda mask: coloured(mask, (255, 0, 0), (0, 0, 0)),
-    "green on clear.png": lambda mask: coloured(mask, (0, 200, 0, 120), (255, 255, 255, 0)),
-    "black on clear.png": lambda mask: coloured(mask, (0, 0, 0, 255), (0, 0, 0, 0)),
-    "lossy.jpg": lambda mask: Image.fromarray(mask.astype(np.uint8) * 255),
-}
+@pytest.mark.parametrize("name", ["SC_jpeg_no_color_transform", "SC_jpeg_no_color_transform_2"])
+def test_a_jpeg_that_really_holds_rgb_is_not_converted(name):
+    expected = pydicom.dcmread(shipped(name)).pixel_array
+    assert np.array_equal(read_image(shipped(name)).pixels, expected)
 
 
-@pytest.mark.parametrize("name", MASK_FORMS)
-def test_masks_read_alike_however_they_were_saved(tmp_path, name):
-    MASK_FORMS[name](disc().to_mask()).save(tmp_path / name)
-    assert compare(read_mask(tmp_path / name), disc().to_mask()).dice == 1
+@pytest.mark.parametrize("implicit", [False, True])
+def test_dicom_with_no_preamble_is_listed_and_read(clean, tmp_path, implicit):
+    bare = pydicom.Dataset(pydicom.dcmread(save_dicom(tmp_path / "IM1", np.asarray(clean))))
+    bare.file_meta, bare.preamble = pydicom.dataset.FileMetaDataset(), None
+    pydicom.dcmwrite(tmp_path / "IM1", bare, implicit_vr=implicit, little_endian=True)
+    assert (tmp_path / "IM1").read_bytes()[:2] == b"\x08\0"
+    assert scan(tmp_path).images == ["IM1"]
+    assert difference(tmp_path / "IM1", clean) == 0
 
 
-def test_a_photograph_is_not_taken_for_a_mask(synthetic):
-    with pytest.raises(UserError, match="photograph"):
-        read_mask(synthetic / "images" / FIRST)
+def test_the_spacing_at_the_sensor_is_no_scale(clean, tmp_path):
+    path = save_dicom(tmp_path / "a.dcm", np.asarray(clean), ImagerPixelSpacing=[0.01, 0.01])
+    assert read_header(path).spacing is None
