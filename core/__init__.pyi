@@ -1,4 +1,5 @@
 from .editing.proposal import Proposal as Proposal
+from .editing.style import Style as Style
 from .errors import UserError as UserError
 from .geometry.measurements import measure as measure
 from .geometry.metrics import compare as compare

@@ -31,13 +31,13 @@ class Guide:
 
 
 class Grid:
-    """About 128 cells along the longer side of a box in the image."""
+    """Square cells over a box in the image, with `cells` of them along its longer side."""
 
-    def __init__(self, low: np.ndarray, high: np.ndarray, size: Size) -> None:
+    def __init__(self, low: np.ndarray, high: np.ndarray, size: Size, cells: int = CELLS) -> None:
         self.size = size
         self.origin = np.clip(low, 0, np.subtract(size, 1))
         extent = np.maximum(np.minimum(high, size) - self.origin, 1)
-        self.counts = np.maximum(np.round(CELLS * extent / extent.max()), 4).astype(int)
+        self.counts = np.maximum(np.round(cells * extent / extent.max()), 4).astype(int)
         self.steps = extent / self.counts
         self.cell = float(self.steps.mean())
         self.x, self.y = (
@@ -45,14 +45,18 @@ class Grid:
             for start, count, step in zip(self.origin, self.counts, self.steps, strict=True)
         )
 
-    def signed_distance(self, outline: Outline) -> np.ndarray:
+    def mask(self, outline: Outline, finer: int = 1) -> Mask:
+        """The cells inside an outline, each cell being split into `finer` × `finer`."""
+        edges = ((p - self.origin) * finer / self.steps for p in raster.segments(outline.shape))
+        size = (int(finer * self.counts[0]), int(finer * self.counts[1]))
+        return raster.fill(raster.runs(next(edges), next(edges), size), size)
+
+    def signed_distance(self, outline: Outline, finer: int = FINER) -> np.ndarray:
         """In image pixels. Where the image's edge cuts a lesion off, that is no border."""
-        edges = ((p - self.origin) * FINER / self.steps for p in raster.segments(outline.shape))
-        fine = (int(FINER * self.counts[0]), int(FINER * self.counts[1]))
-        mask = raster.fill(raster.runs(next(edges), next(edges), fine), fine)
+        mask = self.mask(outline, finer)
         distance = depth(np.pad(mask, 1))[1:-1, 1:-1] if mask.all() else depth(mask)
         coarse = cv2.resize(distance, self.counts.tolist(), interpolation=cv2.INTER_AREA)
-        return coarse * np.float32(self.cell / FINER)
+        return coarse * np.float32(self.cell / finer)
 
     def resample(self, frame: np.ndarray) -> np.ndarray:
         """A map of the whole image, at the grid's cells."""
@@ -75,6 +79,7 @@ class Grid:
         return np.sqrt((self.x[:, None] - x) ** 2 + ((self.y[:, None] - y) ** 2)[:, None])
 
     def trace(self, field: np.ndarray) -> Geometry:
+        """Where a field is positive, as a shape in the image."""
         return valid_area(
             shapely.transform(raster.level_set(field), lambda p: self.origin + p * self.steps)
         )

@@ -14,17 +14,17 @@ def with_margin(field: np.ndarray, margin: float, stretch: float = 1.0) -> np.nd
 
     `stretch` is how many times wider than high one of its cells is in the image.
     """
-    left = abs(margin) * math.sqrt(np.count_nonzero(field > 0) / math.pi)
+    rows, columns = field.shape
+    square = round(columns * math.sqrt(stretch)), round(rows / math.sqrt(stretch))
+    field = cv2.resize(field, np.maximum(square, 1).tolist())
+    reach = abs(margin) * math.sqrt(np.count_nonzero(field > 0) / math.pi)
     move = cv2.dilate if margin > 0 else cv2.erode
-    if (repeats := int(left // WIDEST_KERNEL)) > 0:
-        field = move(field, _disc(WIDEST_KERNEL, stretch), iterations=repeats)
-    if not (left := left % WIDEST_KERNEL):
-        return field
-    near, far = (move(field, _disc(int(left) + step, stretch)) for step in (0, 1))
-    return near + np.float32(left % 1) * (far - near)
+    repeats, rest = divmod(reach, WIDEST_KERNEL)
+    field = move(field, _disc(WIDEST_KERNEL), iterations=int(repeats))
+    near, far = (move(field, _disc(int(rest) + step)) for step in (0, 1))
+    return cv2.resize(near + np.float32(rest % 1) * (far - near), (columns, rows))
 
 
-def _disc(radius: int, stretch: float) -> np.ndarray:
-    y, x = np.ogrid[-2 * radius : 2 * radius + 1, -2 * radius : 2 * radius + 1]
-    disc = x**2 * stretch + y**2 / stretch <= (radius + 0.3) ** 2
-    return np.asarray(disc[disc.any(axis=1)][:, disc.any(axis=0)], np.uint8)
+def _disc(radius: int) -> np.ndarray:
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return np.asarray(x**2 + y**2 <= (radius + 0.3) ** 2, np.uint8)
