@@ -22,6 +22,7 @@ from dermotrace.core.editing.distance_field import (
 )
 from dermotrace.core.editing.draft import ON_BORDER, BorderPoint, Draft
 from dermotrace.core.editing.first_click import blob_at, seed_through
+from dermotrace.core.editing.pigment import colours, pigment
 from dermotrace.core.geometry.outline import Outline, Point, polygons
 from dermotrace.core.geometry.rings import Ring, bump, map_rings
 
@@ -31,6 +32,8 @@ REACH = 0.7
 RADII_PER_LOGIT, STEEPEST = 0.06, 3.0
 TRUSTED_MISS, DOUBT, MOST_DOUBT = 0.3, 0.5, 0.85
 """A click that misses by more radii than this casts doubt on the outline's whole shape."""
+FAR_SIDE = 0.8, 1.3
+"""Radii from a later click between which it stops pulling the outline into the pigment."""
 HELD_SAMPLES = 96
 LOOSEST = 0.6
 """At the slider's end, the outline moves by up to this share of the lesion's radius."""
@@ -38,12 +41,15 @@ LOOSEST = 0.6
 
 def click(draft: Draft, point: Point, guide: Guide) -> Draft:
     """Bend the outline through a border point, or add the separate lesion that was clicked on."""
-    outline, point = draft.outline, draft.outline.clamp(point)
-    if (blob := blob_at(outline, point, guide)) is not None:
-        return draft.reshaped(
-            outline.with_shape(outline.shape | blob), by_hand=not outline.is_empty
-        )
-    return through(draft, [point], guide)
+    return add_spot(draft, point, guide) or through(draft, [point], guide)
+
+
+def add_spot(draft: Draft, point: Point, guide: Guide) -> Draft | None:
+    """Add the separate spot that was clicked on, found by its colour. None if there is none."""
+    outline = draft.outline
+    if (blob := blob_at(outline, outline.clamp(point), guide)) is None:
+        return None
+    return draft.reshaped(outline.with_shape(outline.shape | blob), by_hand=not outline.is_empty)
 
 
 def through(draft: Draft, points: Iterable[Point], guide: Guide) -> Draft:
@@ -57,6 +63,7 @@ def through(draft: Draft, points: Iterable[Point], guide: Guide) -> Draft:
 
 
 def move_point(draft: Draft, index: int, to: Point, guide: Guide) -> Draft:
+    """Move one of the draft's points, and bend the outline to follow it."""
     moved = replace(draft.points[index], at=draft.outline.clamp(to))
     return _bend(_without(draft, index), moved, guide)
 
@@ -84,6 +91,7 @@ class Offset:
             )
 
     def at(self, amount: float) -> Draft:
+        """The draft with the slider at `amount`."""
         if not amount:
             return self.start
         # Tightening stops short of the field's peak, so that the lesion never vanishes.
@@ -120,6 +128,9 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
         draft = draft.released(foot.buffer(2 * miss + 2 * touch))
     draft = replace(draft, points=(*draft.points, point))
     field, spots = _field(grid, outline, guide, radius), np.array([p.at for p in draft.points])
+    floor = _floor(grid, field, guide) if len(spots) > 1 else None
+    away = grid.distances(np.array([point.at]))[..., 0] / np.float32(max(radius, 2 * miss))
+    far = np.clip((away - FAR_SIDE[0]) / (FAR_SIDE[1] - FAR_SIDE[0]), 0, 1)
     doubt = min(DOUBT * (miss / outline.radius - TRUSTED_MISS), MOST_DOUBT)
     if len(spots) > 1 and doubt > 0 and draft.held.is_empty:
         field += np.float32(doubt) * (round_shape(grid, spots) / np.float32(radius) - field)
@@ -127,11 +138,26 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
     # A correction that is too local can tear an island off. A broader one keeps the lesion whole.
     for breadth in (1, 2, 4):
         bent = corrected(grid, field, anchors, breadth * REACH * radius)
+        if floor is not None:
+            # The guard fades out just beyond the pigment, so that it leaves no step there.
+            bent += far * np.clip(1 + floor / 0.1, 0, 1) * np.maximum(floor - bent, 0)
         if len(outline.parts) == 1 and draft.held.is_empty:
             bent = without_offshoots(grid, bent, anchors)
         if cv2.connectedComponents((bent > 0).view(np.uint8))[0] - 1 <= len(outline.parts):
             break
     return _settle(draft, grid, bent)
+
+
+def _floor(grid: Grid, field: np.ndarray, guide: Guide) -> np.ndarray:
+    """The least that the field should stay, for the outline to keep the pigment that it has.
+
+    Colour is asked only where the model may be. Without it, all that is inside counts as pigment.
+    """
+    floor = np.minimum(field, np.float32(0.1))
+    if guide.logits is None or guide.pixels is None:
+        return floor
+    likeness, contrast = pigment(colours(grid, guide.pixels), field > 0.1, field < -0.05, 0.15)
+    return np.minimum(floor, cv2.GaussianBlur(likeness, (0, 0), 2) * np.minimum(contrast / 20, 1))
 
 
 def _grid_around(outline: Outline, points: list[Point], margin: float) -> Grid:

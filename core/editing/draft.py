@@ -8,7 +8,7 @@ import shapely
 from shapely import Geometry, MultiLineString
 
 from dermotrace.core.geometry import raster
-from dermotrace.core.geometry.outline import Outline, Point, polygons, valid_area
+from dermotrace.core.geometry.outline import CRUMB, Outline, Point, polygons, valid_area
 
 ON_BORDER = 1e-4
 
@@ -37,8 +37,12 @@ class Draft:
     def reshaped(self, outline: Outline, *, by_hand: bool) -> "Draft":
         """With a new outline. Corrections that are no longer on it were touched, and go.
 
-        If the change was made by hand, the new border is held from now on.
+        If the change was made by hand, the new border is held from now on. If the outline is
+        the same but for rounding, this is the very same draft.
         """
+        settled = all(self.outline.distance(p.at) <= ON_BORDER for p in self.points)
+        if settled and _same_shape(outline, self.outline):
+            return self
         starts, ends = raster.segments(outline.shape)
         middles = (starts + ends) / 2
         held = lie_on(self.held, middles)
@@ -81,6 +85,11 @@ class Draft:
         size, shape, points, held = shapely.from_wkb(zlib.decompress(data)).geoms
         outline = Outline(shape, (int(size.x), int(size.y)))
         return cls(outline, tuple(BorderPoint(*line.coords) for line in points.geoms), held)
+
+
+def _same_shape(a: Outline, b: Outline) -> bool:
+    rounding = CRUMB + ON_BORDER * a.shape.length
+    return abs(a.shape.area - b.shape.area) < rounding and (a.shape ^ b.shape).area < rounding
 
 
 def lie_on(lines: Geometry, points: np.ndarray) -> np.ndarray:

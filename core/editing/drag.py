@@ -56,4 +56,5 @@ class Pull:
         return self.points + self.weights(float(np.linalg.norm(shift)))[:, None] * shift
 
     def finish(self, to: Point) -> Draft:
+        """The draft with the drag ended at `to`."""
         return self.draft.reshaped(self.grip.replaced(self.curve(to)), by_hand=True)

@@ -14,6 +14,8 @@ from dermotrace.core.geometry.rings import Grip, map_rings
 
 SMOOTHING = 0.06
 """The blur of one `smooth`, as a share of the lesion's radius."""
+WITHIN = 0.93
+"""A loop with this share of its area in the outline lies inside it, rather than adding to it."""
 
 
 def paint(draft: Draft, stroke: Sequence[Point], radius: float) -> Draft:
@@ -22,15 +24,41 @@ def paint(draft: Draft, stroke: Sequence[Point], radius: float) -> Draft:
 
 
 def erase(draft: Draft, stroke: Sequence[Point], radius: float) -> Draft:
+    """Take away a round brush's track."""
     return _by_hand(draft, draft.outline.shape - _track(stroke, radius))
 
 
 def add_loop(draft: Draft, loop: Sequence[Point]) -> Draft:
-    return _by_hand(draft, draft.outline.shape | filled(enclosed(loop)))
+    """Add all that the loop goes round."""
+    return _by_hand(draft, draft.outline.shape | area_of(loop))
 
 
 def cut_loop(draft: Draft, loop: Sequence[Point]) -> Draft:
-    return _by_hand(draft, draft.outline.shape - filled(enclosed(loop)))
+    """Take away all that the loop goes round."""
+    return _by_hand(draft, draft.outline.shape - area_of(loop))
+
+
+def narrow_to(draft: Draft, loop: Sequence[Point]) -> Draft | None:
+    """Replace the part that a loop lies inside by the loop. None if it is inside no part."""
+    area, parts = area_of(loop), draft.outline.parts
+    for part in parts:
+        if (part & area).area > WITHIN * area.area:
+            others = MultiPolygon([other for other in parts if other is not part])
+            return _by_hand(draft, others | area)
+    return None
+
+
+def with_found(draft: Draft, found: Geometry, instead_of: Geometry | None = None) -> Draft:
+    """Add a shape that the model found, in place of the loop that it was asked about, if any."""
+    parts = draft.outline.parts
+    if instead_of is not None:
+        parts = [part for part in parts if (part & instead_of).area < part.area / 2]
+    return _keeping(draft, MultiPolygon(parts) | found)
+
+
+def area_of(loop: Sequence[Point]) -> Geometry:
+    """All that a loop goes round, even where it crosses itself."""
+    return filled(enclosed(loop))
 
 
 def redraw(draft: Draft, stroke: Sequence[Point]) -> Draft:
@@ -67,7 +95,8 @@ def smooth(draft: Draft) -> Draft:
 
 
 def clear(draft: Draft) -> Draft:
-    return Draft(Outline.empty(draft.outline.size))
+    """Start again from no outline."""
+    return draft if draft.outline.is_empty else Draft(Outline.empty(draft.outline.size))
 
 
 def fill_holes(draft: Draft) -> Draft:
@@ -85,14 +114,10 @@ def delete_part(draft: Draft, point: Point) -> Draft:
 
 
 def _by_hand(draft: Draft, shape: Geometry) -> Draft:
-    if shape.area == draft.outline.shape.area:
-        return draft
     return draft.reshaped(draft.outline.with_shape(shape), by_hand=True)
 
 
 def _keeping(draft: Draft, shape: Geometry) -> Draft:
-    if shape.equals(draft.outline.shape):
-        return draft
     return draft.reshaped(draft.outline.with_shape(shape), by_hand=False)
 
 

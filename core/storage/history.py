@@ -28,6 +28,8 @@ from dermotrace.core.storage.review_folders import ReviewFolder
 Kind = TypeVar("Kind", bound=Record)
 IMPORT = "Import"
 BULK = "Accept in bulk"
+BY_COLOUR, SNAP = "Outline by colour", "Snap to the pigment"
+"""The tools in which the picture's colours, rather than the reader, place the border."""
 BOOKKEEPING = frozenset({Sighting, Shown, Side})
 """Kinds that are stored without the reader having done anything to the image."""
 _ORDER = attrgetter("order")
@@ -162,6 +164,10 @@ class Work:
             r.saw_proposal or r.saw_reference or r.origin in (Origin.MODEL, Origin.CORRECTED)
             for r in self._making_of(revision)
         )
+
+    def had_colour_help(self, revision: Revision) -> bool:
+        """Whether a tool that follows the picture's colours was used on the way to its outline."""
+        return any(r.tool in (BY_COLOUR, SNAP) for r in self._making_of(revision))
 
     def is_unchanged(self, revision: Revision) -> bool:
         """Whether it is just as a model drew it: the proposal, or a model's imported mask."""
