@@ -18,10 +18,14 @@ from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.outcome import Example, Outcome
 
 EXAMPLES = 4
-WEIGHED = " (counting corrected outlines most, and all close matches as equal)."
+LEAST_GAIN = 1e-3
+ORDINARY_CHANGE = 0.05
+"""One image may always count for this much Dice, however little the others changed."""
+WEIGHED = " (counting corrected outlines most, and all close matches as equal)"
 
 
 def proposed_mask(segmenter: Segmenter, sample: Sample) -> Mask:
+    """What a model draws on a sample's image."""
     return segmenter.propose(sample.load()[0]).outline.to_mask()
 
 
@@ -38,7 +42,7 @@ def tolerance(corrected: Sequence[Sample], proposed: Sequence[Mask]) -> float:
     return float(np.clip(np.percentile(dice, 90), 0.9, 0.95)) if dice else 0.95
 
 
-def standing_for(everything: Sequence[Sample], held: Sequence[Sample]) -> list[Sample]:
+def reweighted(everything: Sequence[Sample], held: Sequence[Sample]) -> list[Sample]:
     """The held-out samples, weighted so that each kind counts as much as it does in `everything`.
 
     Of so few, luck decides how many were corrected and how many were accepted unchanged.
@@ -47,37 +51,53 @@ def standing_for(everything: Sequence[Sample], held: Sequence[Sample]) -> list[S
     return [replace(s, weight=s.weight * in_all[s.weight] / in_held[s.weight]) for s in held]
 
 
-def check(current: Segmenter, new: Segmenter, samples: Sequence[Sample]) -> Outcome:
-    masks = [[proposed_mask(model, sample) for model in (current, new)] for sample in samples]
+def check(samples: Sequence[Sample], current: Sequence[Mask], new: Sequence[Mask]) -> Outcome:
+    """Whether a new model is better, given what each model draws on the samples.
+
+    The mean gain in Dice decides, but no one image counts for more than the next most changed.
+    """
+    masks = list(zip(current, new, strict=True))
     dice = np.array(
         [
-            [compare(m, s.load()[1] > 127).dice for m in pair]
-            for s, pair in zip(samples, masks, strict=True)
+            [compare(mask, sample.load()[1] > 127).dice for mask in pair]
+            for sample, pair in zip(samples, masks, strict=True)
         ]
     )
-    caps, weights = [[sample.cap] for sample in samples], [sample.weight for sample in samples]
-    capped = np.average(np.minimum(dice, caps), axis=0, weights=weights)
-    better = bool(capped[1] > capped[0] + 1e-3)
-    # Where the cap decides, the capped figures are the ones that explain the decision.
-    cap_decides = better != (dice[:, 1].mean() > dice[:, 0].mean())
-    before, after = (capped if cap_decides else dice.mean(axis=0)).tolist()
-    digits = 2 if f"{before:.2f}" != f"{after:.2f}" else 3
-    old, now = f"{before:.{digits}f}", f"{after:.{digits}f}"
-    change = (
-        f"Dice rose from {old} to {now}"
-        if better
-        else f"the new model's Dice was {now} against {old}, no better"
-    )
-    reason = f"On {counted(len(samples), 'image')} that it had not seen, {change}"
-    reason += WEIGHED if cap_decides else "."
+    capped = np.minimum(dice, [[sample.cap] for sample in samples])
+    gains, weights = capped[:, 1] - capped[:, 0], [sample.weight for sample in samples]
+    limit = np.sort(np.abs(gains))[:-1].max(initial=ORDINARY_CHANGE)
+    better = bool(np.average(np.clip(gains, -limit, limit), weights=weights) > LEAST_GAIN)
+    means, weighed = dice.mean(axis=0), np.average(capped, axis=0, weights=weights)
+    # The sentence gives the figures that explain the decision.
+    if better == (means[1] > means[0]):
+        change = _change(means, better)
+    elif better == (weighed[1] > weighed[0] + LEAST_GAIN):
+        change, means = _change(weighed, better) + WEIGHED, weighed
+    else:
+        odd = int(np.abs(gains).argmax())
+        rest = np.average(np.delete(capped, odd, 0), axis=0, weights=np.delete(weights, odd))
+        change = (
+            f"{_change(rest, better)}, leaving out {samples[odd].name}, where it went from "
+            f"{dice[odd, 0]:.2f} to {dice[odd, 1]:.2f}"
+        )
+    reason = f"On {counted(len(samples), 'image')} that it had not seen, {change}."
     # The pictures are spread evenly from the greatest gain to the least, not picked to flatter.
     order = np.argsort(dice[:, 0] - dice[:, 1])
     shown = order[np.unique(np.linspace(0, len(order) - 1, EXAMPLES).round().astype(int))]
     examples = tuple(_example(samples[i], masks[i], dice[i]) for i in shown)
+    before, after = means.tolist()
     return Outcome(reason, False, better, before, after, len(samples), examples)
 
 
-def _example(sample: Sample, masks: list[Mask], dice: np.ndarray) -> Example:
+def _change(means: np.ndarray, better: bool) -> str:
+    digits = 2 if f"{means[0]:.2f}" != f"{means[1]:.2f}" else 3
+    old, new = (f"{mean:.{digits}f}" for mean in means)
+    if better:
+        return f"Dice rose from {old} to {new}"
+    return f"the new model's Dice was {new} against {old}, no better"
+
+
+def _example(sample: Sample, masks: Sequence[Mask], dice: np.ndarray) -> Example:
     image, truth = sample.load()
     box = Frame.around_mask(np.any([truth > 127, *masks], axis=0), 1.3, 0.3).slices(truth.shape)
     image, truth = image[box], truth[box]

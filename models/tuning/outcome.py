@@ -4,7 +4,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.storage.records import Lesson
+from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.study import Study
 from dermotrace.models import library
 from dermotrace.models.card import hash_of
@@ -19,6 +22,7 @@ class Request:
     """With `edited`, outlines that were corrected but not accepted count too.
 
     With a `candidate` model file, nothing is trained: that model is checked against the one in use.
+    `seconds` replaces the usual limit on the time spent training.
     """
 
     folders: tuple[Path, ...]
@@ -26,10 +30,13 @@ class Request:
     edited: bool = False
     candidate: Path | None = None
     device: str = "auto"
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Status:
+    """What is being done, and the share of the whole job that is done."""
+
     words: str
     share: float
     seconds_left: float | None = None
@@ -46,8 +53,24 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Role:
+    """How a fine-tune used the image of the work with this `key`.
+
+    `unseen` is what the new model drew on a held-out image, if it then went on to learn from it.
+    """
+
+    folder: Path
+    key: str
+    held_out: bool
+    unseen: Outline | None = None
+
+
+@dataclass(frozen=True)
 class Outcome:
-    """`before` and `after` are mean Dice on the checked images. `roles` is True if held out."""
+    """What came of it. `before` and `after` are mean Dice on the checked images.
+
+    `advice` says what would help if the model was no better, and `device` where it was trained.
+    """
 
     reason: str
     failed: bool = False
@@ -58,10 +81,12 @@ class Outcome:
     examples: tuple[Example, ...] = ()
     set_aside: dict[Place, str] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
-    roles: dict[Place, bool] = field(default_factory=dict)
+    roles: tuple[Role, ...] = ()
     weights: bytes = b""
     adopted: bool = False
     model: str = ""
+    advice: str = ""
+    device: str = ""
 
 
 def too_few(count: int) -> str:
@@ -77,12 +102,18 @@ def too_few(count: int) -> str:
 def conclude(outcome: Outcome, reader: str) -> Outcome:
     """Note each image's role in its study and, only after that, put a better model into use."""
     digest = hash_of(outcome.weights) if outcome.better else ""
-    for folder in {folder for folder, _ in outcome.roles}:
-        study = Study.settled(folder, reader)
-        for (own, name), held_out in outcome.roles.items():
-            if own == folder:
-                study.record(study.identify(name), Lesson(held_out=held_out, model=digest))
-        study.save()
+    for folder in {role.folder for role in outcome.roles}:
+        if folder.is_dir():  # one that was renamed meanwhile must not cost the reader the model
+            roles = [role for role in outcome.roles if role.folder == folder]
+            _note_roles(Study.settled(folder, reader), roles, digest)
     if outcome.better:
         library.use(library.take_in(outcome.weights, library.TUNED, f"tuned-{date.today()}").name)
     return replace(outcome, adopted=outcome.better, model=library.in_use().name, weights=b"")
+
+
+def _note_roles(study: Study, roles: list[Role], model: str) -> None:
+    for role in roles:
+        blobs = [Draft(role.unseen).to_bytes()] if role.unseen else []
+        draft = blob_name(blobs[0]) if blobs else ""
+        study.add_to(role.key, Lesson(held_out=role.held_out, model=model, draft=draft), blobs)
+    study.save()

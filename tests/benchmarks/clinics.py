@@ -1,9 +1,9 @@
-"""Fine-tuning on simulated clinics.
+"""Fine-tuning on one clinic's outlines, scored on its other patients.
 
-    python tests/benchmarks/clinics.py VAL_SPLIT [SCENARIO ...]
+    python tests/benchmarks/clinics.py DATA [CLINIC ...] [--model NAME] [--outlines 40]
 
-Each clinic is the split with other masks or other colours. A reader accepts 40 outlines, the
-real `dermotrace finetune` runs on them, and the model then in use is scored on the other images.
+DATA holds pad-ufes-20/ and ham10000/. A reader accepts the masks of the first images, the real
+`dermotrace finetune` runs on them, and the model then in use is scored on the clinic's test images.
 """
 
 import argparse
@@ -14,131 +14,126 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+import zlib
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from dermotrace.core import Outline, compare, read_image, read_mask
+from dermotrace.core import Outline, Style, compare, read_image, read_mask
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage.records import Revision, State
 from dermotrace.core.study.revising import revise
 from dermotrace.core.study.study import Study
-from dermotrace.models import Segmenter
-from dermotrace.models.training.samples import Sample, pack
-from dermotrace.models.training.validation import best_threshold
-from dermotrace.models.tuning.calibration import calibrated
+from dermotrace.models import Segmenter, library
 
-ACCEPTED = 40
-MARGINS = {"wider": 0.25, "tighter": -0.2}
-"""As a share of the lesion's radius."""
+CLINICS = ("pad", "ham", "cast", "fifth-wrong")
+"""The last two are HAM10000 with a colour cast, and pad-ufes-20 with a fifth of its masks wrong."""
+CHOSEN_ON = 130
+"""The fine-tune's settings were chosen on the patients of so many of pad-ufes-20's images."""
 CAST = np.array([0.75, 1.0, 1.3])
-SCENARIOS = ("wider", "tighter", "cast", "fifth-wrong", "shuffled", "half-unchanged", "400")
 
 
-def in_clinic(pixels, mask, clinic):
+def shuffled(paths, key):
+    return sorted(paths, key=lambda path: (zlib.crc32(key(path).encode()), path.name))
+
+
+def patient(path):
+    return path.stem.split("_")[1]
+
+
+def files_of(clinic, data, count):
+    """The images to learn from, each with its patient, and those to test on."""
+    if clinic in ("ham", "cast"):  # one image of each lesion, and no lesion in both splits
+        own = shuffled((data / "ham10000/val/images").iterdir(), lambda path: path.name)
+        test = sorted((data / "ham10000/test/images").iterdir())
+        return [(path, path.stem) for path in own[:count]], test
+    files = shuffled((data / "pad-ufes-20/images").iterdir(), patient)
+    used = {patient(path) for path in files[: max(CHOSEN_ON, count)]}
+    test = [path for path in files if patient(path) not in used]
+    return [(path, patient(path)) for path in files[:count]], test
+
+
+def read_pair(path, clinic):
+    pixels = read_image(path).pixels
     if clinic == "cast":
-        return np.clip(255 * (pixels / 255) ** 1.3 * CAST, 0, 255).astype(np.uint8), mask
-    outline = Outline.from_mask(mask)
-    return pixels, outline.with_shape(
-        outline.shape.simplify(0.7).buffer(MARGINS[clinic] * outline.radius)
-    ).to_mask()
+        pixels = np.clip(255 * (pixels / 255) ** 1.3 * CAST, 0, 255).astype(np.uint8)
+    return pixels, read_mask(path.parents[1] / "masks" / f"{path.stem}_segmentation.png")
 
 
-def jaccard(model, pairs):
-    return float(
-        np.mean(
-            [
-                compare(model.propose(pixels).outline.to_mask(), mask).jaccard
-                for pixels, mask in pairs
-            ]
-        )
-    )
+def jaccard(proposals, pairs):
+    scores = [
+        compare(proposal.outline.to_mask(), mask).jaccard
+        for proposal, (_, mask) in zip(proposals, pairs, strict=True)
+    ]
+    return round(float(np.mean(scores)), 3)
 
 
-def outlines_for(scenario, pairs, base):
-    """What the reader accepts on each image."""
-    masks = [mask for _, mask in pairs]
-    if scenario == "shuffled":
-        masks = masks[1:] + masks[:1]
-    if scenario == "fifth-wrong":
-        masks = [(~m if n % 10 else masks[n + 1]) if n % 5 == 0 else m for n, m in enumerate(masks)]
-    outlines = [Outline.from_mask(mask) for mask in masks]
-    if scenario == "half-unchanged":  # the half on which the proposal was closest
-        for n in np.argsort([jaccard(base, [pair]) for pair in pairs])[len(pairs) // 2 :]:
-            outlines[n] = base.propose(pairs[n][0]).outline
-    return outlines
-
-
-def finetune(folder, pairs, outlines, base):
-    folder.mkdir()
-    for n, (pixels, _) in enumerate(pairs):
-        Image.fromarray(pixels).save(folder / f"{n}.png", compress_level=1)
-    study = Study(folder)
-    for name, outline in zip(study.names, outlines, strict=True):
+def accept(folder, own, clinic, base):
+    """Make a study with a subfolder for each patient. Returns the style that it teaches."""
+    masks = {}
+    for n, (path, whose) in enumerate(own):
+        pixels, mask = read_pair(path, clinic)
+        name = f"{whose}/{path.stem}.png"
+        (folder / whose).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / name, compress_level=1)
+        if clinic == "fifth-wrong" and n % 5 == 0:
+            mask = ~mask if n % 10 else read_pair(own[n - 1][0], clinic)[1]
+        masks[name] = mask
+    study, style = Study(folder), Style()
+    for name, mask in masks.items():
+        outline, proposal = Outline.from_mask(mask), base.propose_file(folder / name)
         accepted = Revision(tool="Accept", state=State.ACCEPTED, draft="", saw_proposal=True)
-        revise(
-            study, study.identify(name), accepted, Draft(outline), base.propose_file(folder / name)
-        )
+        revise(study, study.identify(name), accepted, Draft(outline), proposal)
+        style = style.learn(proposal, outline)
     study.save()
-    start = time.monotonic()
-    output = subprocess.check_output(
-        [sys.executable, "-m", "dermotrace.app.cli", "finetune", folder, "--json"],
-        stderr=subprocess.DEVNULL,
-    )
-    result = json.loads(output)
+    return style
+
+
+def finetune(folder):
+    command = [sys.executable, "-m", "dermotrace.app.cli", "finetune", folder, "--json"]
+    start, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    result = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return {
         "adopted": result["adopted"],
         "held out": [result[side] and round(result[side], 3) for side in ("before", "after")],
         "set aside": len(result["set_aside"]),
         "seconds": round(time.monotonic() - start),
-        "peak GB": round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20, 1),
+        "CPU seconds": round(after.ru_utime - before.ru_utime),
+        "peak GB": round(after.ru_maxrss / 2**20, 1),
     }
 
 
-def read_pairs(split, count=None):
-    files = zip(*(sorted((split / d).iterdir())[:count] for d in ("images", "masks")), strict=True)
-    return [(read_image(image).pixels, read_mask(mask)) for image, mask in files]
-
-
-def run(scenario, split, scratch):
+def run(clinic, options, scratch):
     os.environ["DERMOTRACE_HOME"] = str(scratch / "home")
-    base, plain = Segmenter.load(), read_pairs(split)
-    plain = [plain[n] for n in np.random.default_rng(0).permutation(len(plain))]
-    clinic = scenario if scenario in ("tighter", "cast") else "wider"
-    pairs = [in_clinic(*pair, clinic) for pair in plain]
-    own, others = pairs[:ACCEPTED], pairs[ACCEPTED:]
-    if scenario == "400":  # for the time and memory only: val has too few images
-        own = [in_clinic(*pair, clinic) for pair in read_pairs(split.with_name("train"), 400)]
-    result = finetune(scratch / "clinic", own, outlines_for(scenario, own, base), base)
-    tuned = Segmenter.load()
-    before, after = jaccard(base, others), jaccard(tuned, others)
-    figures = {"before": before, "after": after, "error removed": (after - before) / (1 - before)}
-    if scenario == clinic:
-        figures["change on plain images"] = jaccard(tuned, plain[ACCEPTED:]) - jaccard(
-            base, plain[ACCEPTED:]
-        )
-        samples = [Sample("", pack(*pair)) for pair in own]
-        threshold = best_threshold(base.run, base.card, samples)[0]
-        base.card = replace(base.card, threshold=threshold)
-        figures["by the threshold alone"] = (jaccard(base, others) - before) / (1 - before)
-        base.card = calibrated(base.run, base.model.card, samples)
-        figures["by threshold and margin"] = (jaccard(base, others) - before) / (1 - before)
-    return result | {name: round(value, 3) for name, value in figures.items()}
+    if Path(name := options.model).is_file():
+        name = library.take_in(Path(name).read_bytes(), library.ADDED, "base").name
+    library.use(name)
+    base = Segmenter.load()
+    own, test = files_of(clinic, options.data, options.outlines)
+    style = accept(scratch / "clinic", own, clinic, base)
+    result = finetune(scratch / "clinic")
+    tuned, pairs = Segmenter.load(), [read_pair(path, clinic) for path in test]
+    plain = [base.propose(pixels) for pixels, _ in pairs]
+    return result | {
+        "test images": len(pairs),
+        "before": jaccard(plain, pairs),
+        "with the style": jaccard(map(style.apply, plain), pairs),
+        "fine-tuned": jaccard((tuned.propose(pixels) for pixels, _ in pairs), pairs),
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("split", type=Path)
-    parser.add_argument("scenarios", nargs="*", default=SCENARIOS, help=", ".join(SCENARIOS))
+    parser.add_argument("data", type=Path)
+    parser.add_argument("clinics", nargs="*", default=["pad"], help=", ".join(CLINICS))
+    parser.add_argument("--model", default=library.DEFAULT, help="a bundled model, or a file")
+    parser.add_argument("--outlines", type=int, default=40)
     options = parser.parse_args()
-    for scenario in options.scenarios:
+    for clinic in options.clinics:
         with tempfile.TemporaryDirectory() as scratch:
-            print(
-                json.dumps({"scenario": scenario} | run(scenario, options.split, Path(scratch))),
-                flush=True,
-            )
+            print(json.dumps({"clinic": clinic} | run(clinic, options, Path(scratch))), flush=True)
 
 
 if __name__ == "__main__":
