@@ -25,6 +25,9 @@ FORMATS = {
         "Dataset for training",
         "Images and masks under codes, with no camera or patient data.",
     ),
+    Format.NNUNET: ("Dataset for nnU-Net", "The same dataset, in nnU-Net's folders."),
+    Format.YOLO: ("YOLO", "Images and polygons, in Ultralytics' folders."),
+    Format.NIFTI: ("NIfTI", "One volume of a single slice for each image."),
     Format.COCO: ("COCO", "One JSON file for all the images."),
     Format.LABELME: ("labelme", "One JSON file for each image."),
     Format.DICOM_SEG: (
@@ -116,7 +119,7 @@ class ExportDialog(Dialog):
             beside = folder.parent if review_folders.is_writable(folder.parent) else Path.home()
             self.folder.setText(str(beside / f"{folder.name}-{order.form}-export"))
         self._about.setText(FORMATS[order.form][1])
-        self.keep_names.setVisible(order.form == Format.DATASET)
+        self.keep_names.setVisible(order.form in (Format.DATASET, Format.NNUNET))
         self.edited.offer(len(unaccepted(self.study, order.reader)))
         count = len(order.chosen(self.session))
         self.start.setText(
