@@ -53,6 +53,7 @@ def export(
             f"There is nothing to export: {study.reader} has no such outlines here. The readers "
             f"are: {', '.join(study.readers)}."
         )
+    study.follow_rename()
     folder, problems = folder.resolve(), list[str]()
     sound = verified(study, chosen, problems, lambda *_: progress(0, len(chosen)))
     if not sound:

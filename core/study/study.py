@@ -33,7 +33,7 @@ from dermotrace.core.storage.records import (
 )
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of
-from dermotrace.core.study.relinking import Placement, path_in
+from dermotrace.core.study.relinking import Placement, last_name, path_in
 
 NO_RULES = Rules()
 
@@ -143,6 +143,11 @@ class Study:
         """What the image of the work with this key is called now. None if it is missing."""
         name = self._placement.names.get(key, "")
         return name if any(work.key == key for work in self.works_on(name)) else None
+
+    def last_name_of(self, work: Work) -> str:
+        """What the image of some missing work was last called, with accents spelled one way."""
+        name = self._placement.verified.get(work, ("",))[0]
+        return canonical(name) or last_name(work, self.folder)
 
     def history(self, kind: type[Kind], name: str = "") -> list[tuple[str, Kind]]:
         """Every reader's records of one kind, with their names, oldest first by the logical clock.
@@ -327,6 +332,10 @@ class Study:
     def save(self) -> None:
         """Raises `NotSaved` if anything could not be written."""
         self._archive.save()
+
+    def follow_rename(self) -> None:
+        """Point `folder` at the folder's new name, if it has been renamed."""
+        self._archive.follow_rename()
 
     def check_in_reach(self) -> None:
         """Raise unless `review_folder` is this study's. Call it before writing a file there."""

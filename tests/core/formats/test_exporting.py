@@ -1,0 +1,155 @@
+"""What an export takes, and what it does when it fails halfway."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dermotrace.core import UserError, read_image
+from dermotrace.core.csv_files import read_csv
+from dermotrace.core.formats.exporting import export
+from dermotrace.core.formats.names import Format
+from dermotrace.core.images.fingerprint import fingerprint
+from dermotrace.core.images.near_duplicates import near_duplicates
+from dermotrace.core.storage.records import Lesson, State
+from dermotrace.core.study.selection import Take, select
+from dermotrace.core.study.study import Study
+
+from making import FIRST, SECOND, THIRD, disc, posix_only, put, save
+
+
+@pytest.fixture
+def study(images):
+    study = Study(images, "Ann")
+    for name in (FIRST, SECOND, THIRD):
+        put(study, name, disc())
+    return study
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("form", [Format.OVERLAY, Format.DATASET])
+def test_replacing_keeps_the_file_of_an_image_that_cannot_be_read_now(study, images, out, form):
+    export(study, select(study), out, form)
+    before = contents(out)
+    chosen = select(study)
+    (images / FIRST).write_bytes((images / FIRST).read_bytes()[:3000])
+    count, problems = export(study, chosen, out, form, replace=True)
+    assert (count, len(problems)) == (2, 1)
+    assert contents(out).keys() == before.keys()
+    assert len(read_csv(out / f"manifest-{form}.csv")) == 3
+
+
+def test_a_file_for_all_images_is_not_replaced_by_one_that_lacks_an_outline(study, images, out):
+    export(study, chosen := select(study), out, Format.COCO)
+    before = contents(out)
+    (images / FIRST).write_bytes(b"")
+    with pytest.raises(UserError, match="left as it was"):
+        export(study, chosen, out, Format.COCO, replace=True)
+    assert contents(out) == before
+
+
+KILLED = """
+import os, sys
+from pathlib import Path
+from dermotrace.core.formats.exporting import export
+from dermotrace.core.study.selection import select
+from dermotrace.core.study.study import Study
+study = Study(Path(sys.argv[1]), "Ann")
+export(study, select(study), study.folder, "overlay", progress=lambda n, _: n and os._exit(9))
+"""
+
+
+def test_a_killed_export_adds_no_images_and_can_be_redone(study, images):
+    assert subprocess.run([sys.executable, "-c", KILLED, images], check=False).returncode == 9
+    assert list(images.glob("*_outline.jpg"))
+    again = Study.settled(images, "Ann")
+    assert again.names == study.names
+    assert export(again, select(again), images, Format.OVERLAY, replace=True) == (3, [])
+    assert not [*images.glob(".*"), *images.glob("*unfinished*")]
+
+
+@posix_only
+@pytest.mark.skipif(sys.platform == "darwin", reason="its names must be UTF-8")
+@pytest.mark.parametrize(
+    "name", ["a | b", "a\\..\\b", "c:d", os.fsdecode(b"caf\xe9"), '["a"]', "a\nb"]
+)
+def test_an_export_with_an_odd_name_can_be_replaced(images, out, name):
+    (images / FIRST).rename(images / f"{name}.jpg")
+    put(study := Study(images, "Ann"), f"{name}.jpg", disc())
+    for replace in (False, True):
+        assert export(study, select(study), out, Format.PNG, replace=replace) == (1, [])
+    assert contents(out).keys() == {f"{name}_segmentation.png", "manifest-png.csv"}
+
+
+def test_a_majority_needs_more_readers_who_outlined_than_who_excluded(study, images):
+    for reader, name, state in (
+        ("Bob", FIRST, State.EXCLUDED),
+        ("Cy", FIRST, State.EXCLUDED),
+        ("Bob", SECOND, State.EXCLUDED),
+        ("Cy", SECOND, State.ACCEPTED),
+    ):
+        put(Study(images, reader), name, disc(), state)
+    study.refresh()
+    assert [item.name for item in select(study, Take.MAJORITY)] == [SECOND, THIRD]
+
+
+def grow(folder, reader, numbers):
+    for number in numbers:
+        if not (path := folder / f"{number}.png").exists():
+            save(path, np.random.default_rng(number).integers(0, 256, (24, 24, 3), np.uint8))
+    study = Study(folder, reader)
+    for number in numbers:
+        put(study, f"{number}.png", disc(12, 12, 5, (24, 24)))
+    return study
+
+
+def splits(study, out):
+    _, problems = export(study, select(study), out, Format.DATASET, replace=True, keep_names=True)
+    rows = read_csv(out / "manifest-dataset.csv")
+    return {row["image"].removeprefix("images/"): row["split"] for row in rows}, problems
+
+
+def test_an_image_keeps_its_side_as_the_study_grows_and_for_every_reader(tmp_path, out):
+    first, _ = splits(grow(tmp_path / "study", "Ann", range(16)), out)
+    grown, _ = splits(grow(tmp_path / "study", "Ann", range(16, 32)), out)
+    theirs, _ = splits(grow(tmp_path / "study", "Bob", range(8, 24)), out)
+    assert list(first.values()).count("val") == 8
+    assert first.items() <= grown.items() >= theirs.items()
+
+
+def test_a_copy_of_a_held_out_picture_is_never_trained_on(tmp_path, out):
+    folder = tmp_path / "study"
+    ann = grow(folder, "Ann", range(4))
+    ann.record(ann.identify("0.png"), Lesson(held_out=True, model=""))
+    ann.save()
+    for number in (10, 11):
+        shutil.copy(folder / "0.png", folder / f"{number}.png")
+    bob = grow(folder, "Bob", [1, 2, 10, 11])
+    bob.record(bob.identify("11.png"), Lesson(held_out=False, model=""))
+    sides, problems = splits(bob, out)
+    assert (sides["10.png"], "11.png" in sides) == ("val", False)
+    assert "11.png is left out" in problems[0]
+
+
+def test_a_picture_that_is_nudged_or_turned_a_little_is_a_near_duplicate(synthetic):
+    pictures = [read_image(path).pixels for path in sorted((synthetic / "images").iterdir())]
+    prints = [fingerprint(pixels) for pixels in pictures]
+    for change in (
+        lambda pixels: np.roll(pixels, (3, 3), (0, 1)),
+        lambda pixels: np.asarray(Image.fromarray(pixels).rotate(2, Image.Resampling.BILINEAR)),
+        lambda pixels: np.rot90(pixels[3:, 3:] // 4 * 3),
+    ):
+        changed = [fingerprint(change(pixels)) for pixels in pictures]
+        assert sorted(near_duplicates(changed, prints)) == [(n, n) for n in range(len(prints))]
