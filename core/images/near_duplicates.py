@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -14,8 +15,8 @@ FREQUENCIES = 4
 COLOUR_WEIGHT = 3
 CLOSE = 0.11
 """How far apart the signatures of two near-duplicates may lie."""
-NEAR = 0.78
-"""How well their fine detail must then correlate, once it is aligned."""
+NEEDED = ((0.0, 0.04), (0.5, 0.78))
+"""Distances between signatures, and how well the aligned detail must correlate at each."""
 COARSE, FINE = 1.2, 0.45
 """Blur in cells: for choosing among quarter turns, and for comparing detail."""
 STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-4)
@@ -34,13 +35,14 @@ def near_duplicates(ours: Sequence[bytes], theirs: Sequence[bytes]) -> Iterator[
     a, b = list(dict.fromkeys(ours)), list(index_of)
     matches = {colours: [index_of[colours]] if colours in index_of else [] for colours in a}
     for one, others in _nearest(_signatures(a), _signatures(b)).items():
-        near = (b[i] for i in others if b[i] != a[one] and _likeness(a[one], b[i]) > NEAR)
-        matches[a[one]] += [index_of[colours] for colours in near]
+        for other, distance in others:
+            if a[one] != b[other] and _likeness(a[one], b[other]) > np.interp(distance, *NEEDED):
+                matches[a[one]].append(index_of[b[other]])
     yield from ((index, other) for index, colours in enumerate(ours) for other in matches[colours])
 
 
-def _nearest(a: np.ndarray, b: np.ndarray) -> dict[int, list[int]]:
-    """For rows of `a`, the nearest few rows of `b` that are close.
+def _nearest(a: np.ndarray, b: np.ndarray) -> dict[int, list[tuple[int, float]]]:
+    """For rows of `a`, the nearest few rows of `b` that are close, with their distances.
 
     Only points that share a leaf of a random tree are compared. An exact search would be quadratic
     in this many dimensions, and a close pair is very rarely parted in every tree.
@@ -55,8 +57,12 @@ def _nearest(a: np.ndarray, b: np.ndarray) -> dict[int, list[int]]:
             if len(columns) > NEIGHBOURS:
                 squares[squares > np.partition(squares, NEIGHBOURS)[:, [NEIGHBOURS - 1]]] = np.inf
             for row, column in np.argwhere(squares < CLOSE**2):
-                found[int(rows[row])][int(columns[column]) - len(a)] = squares[row, column]
-    return {row: sorted(near, key=near.__getitem__)[:NEIGHBOURS] for row, near in found.items()}
+                found[int(rows[row])][int(columns[column]) - len(a)] = (
+                    abs(squares[row, column]) ** 0.5
+                )
+    return {
+        row: sorted(near.items(), key=itemgetter(1))[:NEIGHBOURS] for row, near in found.items()
+    }
 
 
 def _leaves(

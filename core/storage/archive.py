@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.listing import REVIEW_FOLDER, Listing
+from dermotrace.core.settings import about_folder, remember_folder
 from dermotrace.core.storage import review_folders, unsaved
 from dermotrace.core.storage.history import RecordSource, Work
 from dermotrace.core.storage.journal import Journal
@@ -44,6 +45,7 @@ class Archive:
         """Find the folder again if it has been renamed. Returns whether it had."""
         with self._looking:
             if moved := self.review.find_moved():
+                _carry_settings(self.review.root, *moved)
                 for review in self._reviews:
                     review.move(*moved)
             return bool(moved)
@@ -160,3 +162,12 @@ def _stores_in(places: Sequence[Path]) -> defaultdict[str, list[Path]]:
                 if match and not (match["backup"] and name.removesuffix(".backup") in names):
                     stores[match["tag"]].append(place / name)
     return stores
+
+
+def _carry_settings(folder: Path, old: Path, new: Path) -> None:
+    """The choices of reference and of blind reading are remembered by the folder's path."""
+    if facts := about_folder(folder):
+        kind, value = facts.get("reference") or ("", "")
+        if kind == "folder" and Path(value).is_relative_to(old):
+            facts["reference"] = [kind, str(new / Path(value).relative_to(old))]
+        remember_folder(new / folder.relative_to(old), **facts)

@@ -1,9 +1,10 @@
 """What format 1 stores left unsaid, worked out from the order of their rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from dermotrace.core.storage.records import next_clock
+from dermotrace.core.storage.records import Record, Revision, next_clock
 
 
 def upgrade(entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
@@ -26,3 +27,14 @@ def upgrade(entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
                 fields["copied_from"] = measured_on.get(spacing, "")
             else:
                 measured_on[spacing] = image
+
+
+def continued(saved: Sequence[Record], waiting: Sequence[Record]) -> list[Record]:
+    """The records of a failed save, as going on from those of the store that it was meant for."""
+    last = {record.image: record.uid for record in saved if isinstance(record, Revision)}
+    return [
+        replace(record, follows=(last[record.image],))
+        if isinstance(record, Revision) and not record.follows and record.image in last
+        else record
+        for record in waiting
+    ]

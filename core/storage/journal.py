@@ -64,6 +64,7 @@ class Journal:
         self._blobs: dict[str, bytes] = {}
         self._recent: dict[str, bytes] = {}
         self._spooled: dict[Path, set[str]] = {}
+        self._written: set[str] = set()
         self._may_have_strays = False
         self._memory, self._disk = threading.RLock(), threading.RLock()
 
@@ -95,6 +96,8 @@ class Journal:
                 except UserError as error:
                     problems.append(self._tolerate(file, error))
             self.problems = problems
+            own, written, self._written = self._files.get(self.store.path), self._written, set()
+            self._may_have_strays |= not written.issubset(own.uids if own else ())
             if self._may_have_strays:
                 with suppress(UserError, OSError):
                     self._copy_strays()
@@ -239,6 +242,7 @@ class Journal:
     def _write(self, records: Sequence[Record], blobs: dict[str, bytes]) -> None:
         self.review.check()
         self.store.append({"reader": self.reader}, records, blobs)
+        self._written.update(record.uid for record in records)
 
     def _spool(self, records: list[Record], blobs: dict[str, bytes]) -> bool:
         try:

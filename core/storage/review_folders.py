@@ -82,8 +82,6 @@ class ReviewFolder:
                         else shows(root, self.sample)
                     ):
                         return old, new.resolve()
-                if old.exists():
-                    break
         return None
 
     def move(self, old: Path, new: Path) -> None:
@@ -152,11 +150,10 @@ def review_folder(root: Path) -> Path:
     return beside if is_writable(beside if os.path.isdir(beside) else root) else own_place(root)  # noqa: PTH112 - never raises
 
 
-def is_undecided(root: Path) -> bool:
-    """Whether `root` is read-only, and nobody has said yet where its work should go."""
-    place = own_place(root)
-    local = not chosen_place(root) and review_folder(root) == place
-    return local and not any(place.glob("reader-*"))
+def is_undecided(review: ReviewFolder) -> bool:
+    """Whether work goes to this computer only because no place has been chosen for it yet."""
+    local = review.path == own_place(review.root) and not chosen_place(review.root)
+    return local and not any(review.path.glob("reader-*"))
 
 
 def keep_in(review: ReviewFolder, place: Path) -> None:

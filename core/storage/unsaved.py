@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.home import home
+from dermotrace.core.storage import format_1
 from dermotrace.core.storage.naming import computer_id, reader_tag, store_name
 from dermotrace.core.storage.records import Record, blob_names
 from dermotrace.core.storage.review_folders import ReviewFolder, ids_in, shows
@@ -68,7 +69,10 @@ def spools() -> Iterator[Spool]:
                     about.get("sample", ()),
                     about.get("inode", 0),
                 )
-                yield Spool(store, about["reader"], review, snapshot.records)
+                records = snapshot.records
+                if "ids" not in about and (target := Store(Path(about["target"]))).path.is_file():
+                    records = format_1.continued(target.read().records, records)
+                yield Spool(store, about["reader"], review, records)
 
 
 def retry_unsaved() -> list[Path]:

@@ -53,6 +53,8 @@ class Study:
         self._archive = archive = Archive(folder.resolve(), self.reader)
         self._placement = Placement()
         self._looks: dict[str, Identity] = {}
+        self._recent: dict[str, Stamp] = {}
+        self._listed = self.folder
         self._lock = threading.RLock()
         self._own = reader_key(self.reader)
         self.index = Index(lambda: self.review_folder / f"index-{archive.computer}.sqlite")
@@ -81,6 +83,11 @@ class Study:
         return self._archive.places
 
     @property
+    def needs_a_place(self) -> bool:
+        """Whether the folder is read-only, and nobody has said yet where its work should go."""
+        return review_folders.is_undecided(self._archive.review)
+
+    @property
     def names(self) -> list[str]:
         return self.listing.images
 
@@ -98,12 +105,17 @@ class Study:
     @property
     def missing(self) -> list[Work]:
         """Work whose picture is no longer in the folder, unless it was turned with its file."""
-        return [work for work in self.unplaced if work.latest and not work.was_turned]
+        return [work for work in self.sought if work.latest]
 
     @property
     def unplaced(self) -> list[Work]:
         """All work that has no image, whether or not it holds an outline."""
         return list(self._placement.missing)
+
+    @property
+    def sought(self) -> list[Work]:
+        """The unplaced work that is worth a search. The rest is found when its image is shown."""
+        return [work for work in self.unplaced if work.is_begun and not work.was_turned]
 
     @property
     def conflicts(self) -> list[str]:
@@ -113,7 +125,7 @@ class Study:
     @property
     def is_settled(self) -> bool:
         """Whether `settle` has nothing to look for."""
-        return not (self._placement.unsure or self._sought())
+        return not (self._placement.unsure or self.sought)
 
     @property
     def rules(self) -> Rules:
@@ -226,6 +238,8 @@ class Study:
                 return False
             detached = self._placement.detach(identity)
             self._looks[identity.name] = identity
+            if detached:  # the next refresh is to tell of it
+                self._recent[identity.name] = NO_STAMP
             return self._placement.attach(identity) or detached
 
     def settle(self, progress: Progress = quietly) -> None:
@@ -239,7 +253,7 @@ class Study:
             progress(done, len(doubtful))
             with suppress(UserError):
                 self.recognise(self.identify(name))
-        sought = self._sought()
+        sought = self.sought
         lengths = {work.sighting.length for work in sought}
         sizes = {work.sighting.size for work in sought}
         likely_first = sorted(stamps, key=lambda name: stamps[name][0] not in lengths)
@@ -266,7 +280,7 @@ class Study:
         news = self._archive.refresh(listing)
         news |= (listing.images, listing.masks) != (self.listing.images, self.listing.masks)
         problems = listing.problems + self._archive.problems
-        news |= problems != self.problems
+        news |= problems != self.problems or self._has_changed_under_us()
         if quickly and not news:
             return False
         worked = {name for own in list(self._placement.works.values()) for name in list(own)}
@@ -309,6 +323,7 @@ class Study:
             else:
                 placement.put(work, name)
             placement.verified[work] = name, identity.stamp
+            self._recent.setdefault(name, identity.stamp)
             return work
 
     def add(self, record: Record, blobs: Iterable[bytes] = ()) -> None:
@@ -350,9 +365,13 @@ class Study:
         review_folders.keep_in(self._archive.review, place)
         self.refresh()
 
-    def _sought(self) -> list[Work]:
-        """The missing work that is worth a search. The rest is found when its image is shown."""
-        return [work for work in self.unplaced if work.is_begun and not work.was_turned]
+    def _has_changed_under_us(self) -> bool:
+        """Whether the folder has moved, or a file that was looked at lately is another by now."""
+        with self._lock:
+            recent, self._recent = self._recent, {}
+            was, self._listed = self._listed, self.folder
+        changed = (stamp != stamp_of(f"{self.folder}/{name}") for name, stamp in recent.items())
+        return was != self.folder or any(changed)
 
     def _sighted(self, identity: Identity, work: Work | None) -> Work:
         """The work in a journal that can be written, with a sighting of the file as it is."""

@@ -77,7 +77,7 @@ def find_rotated(study: Study) -> list[Rotated]:
     """For every reader's missing work whose file is still there, but turned."""
     found = []
     names = {canonical(name): name for name in study.names}
-    for work in study.missing:
+    for work in study.sought:
         with suppress(UserError):
             name = names.get(study.last_name_of(work))
             if name and (turn := _turn_of(study, name, work)):

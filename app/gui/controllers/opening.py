@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog
 from dermotrace.app.gui.common.declarations import Action, Choice, Declarations, Submenu
 from dermotrace.app.gui.common.widgets import ask
 from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.controllers.relinking import RelinkController
 from dermotrace.app.gui.panels.welcome import recent_folders
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.errors import UserError
@@ -27,7 +28,6 @@ from dermotrace.core.storage.unsaved import retry_unsaved
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Reference, chosen_reference
 from dermotrace.core.study.study import Study
-from dermotrace.core.wording import counted
 from dermotrace.models import library
 
 POLL_SECONDS = 4
@@ -40,7 +40,7 @@ class FolderController(Controller):
     def __init__(self, window: Workspace, reader: str | None) -> None:
         super().__init__(window)
         self.reader: str = reader or default_reader()
-        self._told = ""
+        self._relinking = RelinkController(window)
         self._lane, self._upkeep = self.workers.lane("open"), self.workers.lane("upkeep")
         self.refreshed.connect(window.side.list_references)
         self.refreshed.connect(window.changed)
@@ -80,7 +80,7 @@ class FolderController(Controller):
     def open(self, path: Path, reference: Path | None = None, image: str = "") -> None:
         """A folder, or an image in one. If that fails, whatever was open stays open."""
 
-        def work() -> tuple[ReadingSession, str]:
+        def work() -> tuple[ReadingSession, str, bool]:
             self.state.saver.save_now()
             if leaving:
                 leaving.index.flush()
@@ -96,7 +96,8 @@ class FolderController(Controller):
             )
             name = path.name if path.is_file() else image
             place = about_folder(study.folder).get("places", {}).get(study.reader, "")
-            return ReadingSession.resume(study, self._reference(study)), name or place
+            session = ReadingSession.resume(study, self._reference(study))
+            return session, name or place, study.needs_a_place
 
         leaving, reader = self.document.study, self.reader
         self.document.save()
@@ -171,18 +172,16 @@ class FolderController(Controller):
             self.workers.problem.emit(f"There is no reference. {error}")
             return None
 
-    def _show(self, session: ReadingSession, name: str) -> None:
+    def _show(self, session: ReadingSession, name: str, needs_a_place: bool) -> None:
         study = session.study
-        self.banners.dismiss(
-            "problem", "missing", "conflict", "read-only", "finished", "suggestion", "result"
-        )
+        self.banners.dismiss("problem", "conflict", "read-only", "finished", "suggestion", "result")
         self.document.open(session)
         self.use_model()
         self.queue.go_to(name if name in study.names else study.names[0])
         self.refreshed.emit()
         if study.unsaved:
             self.document.commit()
-        if review_folders.is_undecided(study.folder):
+        if needs_a_place:
             keep = partial(self._keep_work_in, study, study.review_folder)
             choices = {
                 "Keep it on this computer": keep,
@@ -194,7 +193,7 @@ class FolderController(Controller):
                 choices,
             )
         self._upkeep.submit(study.back_up, failed=partial(self._failed, study.folder, quiet=True))
-        self._settle(study)
+        self._relinking.check(study)
         self._poll.start(1000 * POLL_SECONDS)
 
     def _take_news(
@@ -211,33 +210,9 @@ class FolderController(Controller):
             self.use_model()
             self.queue.take_in_files()
             self.refreshed.emit()
-            self._settle(study)
+            self._relinking.check(study)
         elif self.document.image:
             self.queue.go_to(self.document.name)  # reloads it if its file has changed
-
-    def _settle(self, study: Study) -> None:
-        def report(_: object = None) -> None:
-            if study is not self.document.study:
-                return
-            names = sorted({work.sighting.path for work in study.missing})
-            words = (
-                [f"Work is kept for {counted(len(names), 'missing image')}: {', '.join(names)}."]
-                if names
-                else []
-            )
-            if (text := " ".join(words + study.problems)) and text != self._told:
-                self.banners.say(text, "missing", urgent=True)
-            elif not text:
-                self.banners.dismiss("missing")
-            self._told = text
-            if self.document.image:
-                self.queue.go_to(self.document.name)
-            self.state.saver.changed.emit()
-
-        if study.is_settled:
-            report()
-        else:
-            self.workers.run("Finding work on changed files", study.settle, report)
 
     def _refresh_failed(self, error: Exception) -> None:
         """A share that is away for a moment is no news. A failed save says so by itself."""
@@ -282,7 +257,7 @@ class FolderController(Controller):
 
     def _mention_unsaved(self, waiting: list[Path]) -> None:
         if waiting:
-            where = ", ".join(sorted({str(path.parent.parent) for path in waiting}))
+            where = ", ".join(sorted(set(map(str, waiting))))
             self.banners.say(
                 f"Some earlier work is kept on this computer until it can be saved in {where}.",
                 "waiting",

@@ -191,7 +191,7 @@ def test_a_read_only_folders_work_outlives_the_settings_and_a_new_path(
 ):
     read_only.update([images, tmp_path / "mounted elsewhere"])
     study = Study(images, "Ann")
-    assert review_folders.is_undecided(images)
+    assert study.needs_a_place
     study.cache.put("key", b"thumbnail")
     put(study, FIRST, disc())
     study.keep_work_in(tmp_path / "kept")
