@@ -11,7 +11,7 @@ from dermotrace import resources
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
 from dermotrace.core.home import home
-from dermotrace.core.images.listing import natural_key
+from dermotrace.core.images.file_names import natural_key
 from dermotrace.core.settings import change_settings, read_settings
 from dermotrace.models.card import Card, hash_of, model_hash, read_card
 from dermotrace.models.encoders import ENCODERS
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 DEFAULT = "msfnet"
 SUFFIX = ".safetensors"
-COLUMNS = "Model", "Kind", "Date", "Parent", "Outlines", "Score", "Hash"
+COLUMNS = "Model", "Kind", "Licence", "Date", "Parent", "Outlines", "Score", "Hash"
 BUNDLED, TUNED, ADDED = "bundled", "fine-tuned", "added"
 
 
@@ -65,6 +65,7 @@ class Entry:
         return (
             self.name,
             self.kind + note,
+            card.terms,
             card.created[:10],
             parent,
             str(card.outlines),
@@ -107,7 +108,7 @@ def locate(name: str | Path | None = None) -> Path:
 
 
 def in_use() -> Entry:
-    chosen = read_settings().get("model")
+    chosen = read_settings().model
     return next((entry for entry in entries() if entry.name == chosen), None) or find(DEFAULT)
 
 
@@ -166,7 +167,7 @@ def for_study(study: "Study") -> Path:
 def fix_for_study(study: "Study") -> str:
     """Copy the study's model to beside its work, for the other readers. Returns its hash."""
     source = for_study(study)
-    study.review_folder.mkdir(exist_ok=True)
+    study.check_in_reach()
     with replacing(study.review_folder / f"model-{model_hash(source)}{SUFFIX}") as partial:
         shutil.copyfile(source, partial)
     return model_hash(source)

@@ -1,7 +1,6 @@
 """Folders of images and masks as samples, decoded once into a cache on disk."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +14,16 @@ from dermotrace.core.csv_files import read_csv
 from dermotrace.core.errors import UserError
 from dermotrace.core.home import home
 from dermotrace.core.images import manifest
-from dermotrace.core.images.fingerprint import fingerprint, near_duplicates
+from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.images.listing import scan
+from dermotrace.core.images.mask_png import is_proposal
 from dermotrace.core.images.masks import check_fit, read_mask, size_of
+from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels
 from dermotrace.core.progress import Progress, quietly
+from dermotrace.core.study import holdout
 from dermotrace.models.preprocess import working_copy
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
@@ -65,30 +67,36 @@ def read_samples(
     pairing = Pairing.found(folder, listing)
 
     def read(name: str) -> Sample:
-        if mask := pairing.mask_for(name):
+        mask = pairing.mask_for(name)
+        if mask and not is_proposal(mask):
             return _with_mask(name, folder / name, mask)
         if teacher:
             return _outlined_by(teacher, name, folder / name)
-        raise UserError(f"{name} has no mask.")
+        raise UserError(
+            f"{name} has only a model's mask, which is no ground truth."
+            if mask
+            else f"{name} has no mask."
+        )
 
     names = listing.images if pairing.masks or teacher else []
     samples = [sample for _, sample in each(names, read, problems, progress)]
     if not samples:
-        raise UserError(f"{folder} has no images with masks. It should hold images/ and masks/.")
+        cause = problems[-1] if names else "It should hold images/ and masks/."
+        raise UserError(f"{folder} has no images with masks to learn from. {cause}")
     return samples
 
 
 def hold_out(folder: Path, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """Training and validation samples: as an exported dataset marks them, or else by name."""
+    """Training and validation samples: as an exported dataset marks them, or else a tenth."""
     rows = manifest.rows_in(manifest.path_for(folder, "dataset"))
-    held = {row["image"] for row in rows if row.get("split") == "val"}
-    if not 0 < sum(sample.name in held for sample in samples) < len(samples):
-        names = sorted(
-            (s.name for s in samples if not s.taught),
-            key=lambda n: hashlib.sha256(os.fsencode(n)).digest(),
-        )
-        held = set(names[: min(max(round(HELD_OUT_SHARE * len(names)), 1), MOST_HELD_OUT)])
-    return [s for s in samples if s.name not in held], [s for s in samples if s.name in held]
+    marked = {row["image"]: row.get("split") == "val" for row in rows}
+    masked = [sample for sample in samples if not sample.taught]
+    if not {True, False} <= {marked.get(sample.name) for sample in masked}:
+        marked = {}
+    cases = [holdout.Case(s.name, (), fingerprint(s.load()[0]), marked.get(s.name)) for s in masked]
+    training, held = holdout.split(cases, fewest=1, most=MOST_HELD_OUT, share=HELD_OUT_SHARE)
+    taught = [sample for sample in samples if sample.taught]
+    return [masked[index] for index in training] + taught, [masked[index] for index in held]
 
 
 def weighted(sources: Sequence[tuple[Source, Sequence[Sample]]]) -> list[Sample]:
@@ -131,7 +139,7 @@ def balanced(folder: Path, samples: Sequence[Sample], column: str) -> list[Sampl
 
 def _with_mask(name: str, image: Path, mask_file: Path) -> Sample:
     def packed() -> Pixels:
-        picture, mask = read_preview(image), read_mask(mask_file)
+        picture, mask = read_preview(image), read_mask(mask_file, image)
         check_fit(size_of(mask), picture.header.size, mask_file.name, name)
         return pack(picture.pixels, mask)
 

@@ -119,7 +119,14 @@ def test_a_teacher_outlines_the_images_that_have_no_mask(clinic, synthetic, tmp_
     samples = data.read_samples(clinic, problems := [], teacher=Segmenter.load())
     assert ([sample.taught for sample in samples], problems) == ([False, True, True, True], [])
     assert min(compare(s.load()[1] > 127, truth[s.name]).dice for s in samples) > 0.75
-    assert data.hold_out(clinic, samples)[1] == samples[:1]
+    assert not any(sample.taught for sample in data.hold_out(clinic, samples)[1])
+
+
+def test_a_models_own_masks_are_not_taken_as_truth(run, clinic, quick, tmp_path):
+    shutil.rmtree(clinic / "masks")
+    run("segment", clinic / "images", "-o", clinic / "masks")
+    status, _, error = run("train", clinic, "-o", tmp_path / "new", "--recipe", quick())
+    assert (status, "only a model's mask" in error) == (1, True)
 
 
 def test_stages_follow_each_other_and_the_model_inherits_its_teachers_licence(
