@@ -37,10 +37,6 @@ class Settings:
     layout: list[str] = field(default_factory=list)
     folders: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def get(self, name: str) -> Any:
-        """For the model library, until it reads `model` itself."""
-        return getattr(self, name)
-
 
 def read_settings() -> Settings:
     """A setting that is missing or damaged has its default."""

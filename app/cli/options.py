@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 Folder = Annotated[Path, Argument(help="A folder of images.")]
-Reader = Annotated[str | None, Option(help="The reader's name. Default: the login name.")]
+Reader = Annotated[
+    str | None, Option(help="The reader's name. Default: as in the window, or the login.")
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda or mps.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Reference = Annotated[

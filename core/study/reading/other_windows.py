@@ -10,19 +10,16 @@ from dermotrace.core.study.study import Study
 
 
 class OwnRevisions:
-    """The revisions that one session has written, and those that it knew of at the time."""
+    """The revisions that one session has written."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
         self._own: set[str] = set()
-        self._known: set[str] = set()
         self._identities: dict[str, Identity] = {}
 
     def add(self, identity: Identity, work: Work) -> None:
         """Note that the latest revision of `work` has just been written."""
-        history = work.all(Revision)
-        self._own.add(history[-1].uid)
-        self._known.update(revision.uid for revision in history)
+        self._own.add(work.all(Revision)[-1].uid)
         self._identities[identity.name] = identity
 
     def is_latest(self, name: str) -> bool:
@@ -30,25 +27,35 @@ class OwnRevisions:
         return bool(work and work.latest and work.latest.uid in self._own)
 
     def reconcile(self) -> list[str]:
-        """Find the images on which this session superseded an outline that it had not seen.
+        """Bring back each correction that this session superseded unseen, and drew nothing over.
 
-        If it drew nothing there itself, as when Enter was pressed on a stale proposal, the other
-        outline comes back. Returns a sentence for the reader about each image.
+        That happens when Enter is pressed on a proposal that another window has just corrected.
+        Where both drew, the image stays in `Study.conflicts` for the reader to decide. Returns a
+        sentence about each correction that came back.
         """
         messages = []
         for name, identity in self._identities.items():
-            if not (self.is_latest(name) and (work := self._study.work(name))):
+            work = self._study.work(name)
+            if not (work and (latest := work.latest) and latest.uid in self._own):
                 continue
-            history = work.all(Revision)
-            unseen = [revision for revision in history if revision.uid not in self._known]
-            self._known.update(revision.uid for revision in unseen)
-            if not unseen or unseen[-1].draft in ("", history[-1].draft):
-                continue
-            since = history[history.index(unseen[0]) :]
-            if any(revision.gesture and revision.uid in self._own for revision in since):
-                messages.append(f"{name} was also corrected in another window. History has both.")
-            else:
-                restored = replace(renewed(unseen[-1]), tool="Restore", gesture=False, seconds=0.0)
+            drawn = [rival for rival in work.rivals if _drew_unseen(work, rival, latest)]
+            if len(drawn) == 1 and not _drew_unseen(work, latest, drawn[0]):
+                restored = replace(renewed(drawn[0]), tool="Restore", gesture=False, seconds=0.0)
                 self._study.record(identity, restored)
                 messages.append(f"{name} had been corrected in another window. That is kept.")
         return messages
+
+
+def _drew_unseen(work: Work, head: Revision, other: Revision) -> bool:
+    """Whether `head` has an outline of its own making that the writer of `other` did not see."""
+    unseen = _ancestry(work, head) - _ancestry(work, other)
+    drew = any(revision.gesture for revision in work.all(Revision) if revision.uid in unseen)
+    return drew and head.draft not in ("", other.draft)
+
+
+def _ancestry(work: Work, head: Revision) -> set[str]:
+    uids = {head.uid}
+    for revision in reversed(work.all(Revision)):
+        if revision.uid in uids:
+            uids.update(revision.follows)
+    return uids

@@ -78,10 +78,7 @@ def _present(study: Study, identity: Identity, record: Record) -> Record:
     name = identity.name
     work = study.work(name)
     if isinstance(record, Scale):  # the scale is the study's, whoever set it
-        current = study.scale(name, identity.header)
-        given = (scale for other in study.works_on(name) if (scale := other.last(Scale)))
-        same = (scale for scale in given if (scale.spacing, scale.source) == current)
-        return next(same, Scale(spacing=None, source=""))
+        return study.newest(Scale, name) or Scale(spacing=None, source="")
     if isinstance(record, Verdict):
         earlier = [v for v in (work.all(Verdict) if work else ()) if v.revision == record.revision]
         return earlier[-1] if earlier else replace(record, withdrawn=True)
