@@ -66,7 +66,6 @@ class Entry:
             self.name,
             self.kind + note,
             card.terms,
-            card.terms,
             card.created[:10],
             parent,
             str(card.outlines),
