@@ -4,5 +4,7 @@ from .errors import UserError as UserError
 from .geometry.measurements import measure as measure
 from .geometry.metrics import compare as compare
 from .geometry.outline import Outline as Outline
+from .images.alignment import align as align
 from .images.masks import read_mask as read_mask
 from .images.read import read_image as read_image
+from .images.ruler import find_ruler as find_ruler

@@ -28,6 +28,7 @@ from dermotrace.core.storage.review_folders import ReviewFolder
 Kind = TypeVar("Kind", bound=Record)
 IMPORT = "Import"
 BULK = "Accept in bulk"
+CARRY = "Carry over"
 BY_COLOUR, SNAP = "Outline by colour", "Snap to the pigment"
 """The tools in which the picture's colours, rather than the reader, place the border."""
 BOOKKEEPING = frozenset({Sighting, Shown, Side})

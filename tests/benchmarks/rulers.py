@@ -15,8 +15,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from dermotrace.core import read_image
-from dermotrace.core.images.ruler import find_ruler
+from dermotrace.core import find_ruler, read_image
 
 WITH_RULER = {12126, 12191, 12222, 12335, 12660, 12956, 13127, 13491, 14055, 14217}
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from dermotrace.core import Outline, UserError, compare
+from dermotrace.core import Outline, UserError, align, compare
 from dermotrace.core.images import artefacts
-from dermotrace.core.images.alignment import Alignment, align
+from dermotrace.core.images.alignment import Alignment
 from dermotrace.core.images.synthetic import VISITS, photograph
 
 SIZE = (480, 360)

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dermotrace.core import read_image
+from dermotrace.core import find_ruler, read_image
 from dermotrace.core.images import artefacts, synthetic
-from dermotrace.core.images.ruler import find_ruler
 
 SKIN = synthetic.generate(np.random.default_rng(4), (320, 240))[0][40:200, 50:270]
 
