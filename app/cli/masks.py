@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device
+from dermotrace.core.errors import UserError
 from dermotrace.core.wording import counted
 
 
@@ -50,14 +51,26 @@ def score(
     protocol: Annotated[
         Protocol, Option(help="paper adds MSF-Net's pooled figures.")
     ] = Protocol.IMAGE,
+    fields: Annotated[
+        Path | None, Option(metavar="TABLE", help="A CSV or Excel file with a row for each image.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Also give scores for each value in this column.")
+    ] = None,
 ) -> None:
     """Dice, Jaccard, precision, recall, ASSD and HD95 against reference masks."""
     from dermotrace.core.analysis import score_folders
     from dermotrace.core.csv_files import write_csv
 
+    if bool(fields) != bool(by):
+        raise UserError("Give both --fields, the table, and --by, the column to group by.")
     with progress_bar("Scoring") as progress:
         result = score_folders.score(
-            masks, reference, paper=protocol == Protocol.PAPER, progress=progress
+            masks,
+            reference,
+            paper=protocol == Protocol.PAPER,
+            by=(fields, by) if fields and by else None,
+            progress=progress,
         ).as_dict()
     if result["scaled"]:
         say(
@@ -66,7 +79,8 @@ def score(
         )
     if csv:
         write_csv(csv, result["images"])
-    print(json.dumps(result) if as_json else _table(result))
+    groups = [f"{by}: {value}\n{_table(own)}" for value, own in result.get("groups", {}).items()]
+    print(json.dumps(result) if as_json else "\n\n".join([_table(result), *groups]))
     finish(result["problems"])
 
 

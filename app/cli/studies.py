@@ -1,5 +1,6 @@
 """The commands `import`, `export` and `report`, which work on a reader's review of a folder."""
 
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from dermotrace.core.wording import counted
 
 if TYPE_CHECKING:
     from dermotrace.core.study.study import Study
+    from dermotrace.models import Segmenter
 
 
 def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
@@ -132,11 +134,14 @@ def report(
     against: Annotated[
         str | None, Option(help="Take this reader's outlines as the reference.")
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Also give scores for each value of this field. Repeatable."),
+    ] = None,
 ) -> None:
     """Write the study's figures as one web page, and a table of every image."""
-    from dermotrace.core.analysis.image_stats import Figures
-    from dermotrace.core.analysis.report import write_report
-    from dermotrace.core.study import proposal_cache
+    from dermotrace.core.analysis.report import make_report
+    from dermotrace.core.study.reading import ReadingSession
     from dermotrace.core.study.reference import MaskFolder, OtherReader, chosen_reference
     from dermotrace.models import library
     from dermotrace.models.card import model_hash
@@ -153,14 +158,18 @@ def report(
     masks = MaskFolder(study, reference) if reference and not against else None
     truth = OtherReader(study, against) if against else masks or chosen_reference(study)
     model = library.for_study(study)
-    figures, problems = Figures(study, truth, model_hash(model)), []
-    with progress_bar("Scoring") as progress:
-        names = study.names if truth else list(study.works())
-        if names := proposal_cache.lacking(study, names, figures.model):
-            from dermotrace.models import Segmenter
+    session = ReadingSession.resume(study, truth)
+    session.model = model_hash(model)
 
-            problems = proposal_cache.propose_all(study, names, Segmenter.load(model), progress)
-        rows = figures.of_all(study.names, progress)
-    write_report(figures, rows, library.names_by_hash(), output)
+    @cache
+    def get_segmenter() -> "Segmenter":
+        from dermotrace.models import Segmenter
+
+        return Segmenter.load(model)
+
+    with progress_bar("Scoring") as progress:
+        problems = make_report(
+            session, get_segmenter, library.names_by_hash(), output, progress, by=by or ()
+        )
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")
-    finish(dict.fromkeys([*problems, *(row.problem for row in rows if row.problem)]))
+    finish(dict.fromkeys(problems))

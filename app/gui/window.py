@@ -12,6 +12,7 @@ from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.decisions import DecisionController
 from dermotrace.app.gui.controllers.editing import EditController
 from dermotrace.app.gui.controllers.exporting import ExportController
+from dermotrace.app.gui.controllers.fields import FieldsController
 from dermotrace.app.gui.controllers.finetuning import FinetuneController
 from dermotrace.app.gui.controllers.help import HelpController
 from dermotrace.app.gui.controllers.importing import ImportController
@@ -31,6 +32,7 @@ class Window(Workspace):
         super().__init__()
         self.folders = FolderController(self, reader)
         self.importing = ImportController(self, self.folders)
+        self.fields = FieldsController(self, self.folders)
         self.exporting = ExportController(self)
         self.editing = EditController(self)
         self.scale = ScaleController(self)

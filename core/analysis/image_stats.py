@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.consensus import majority
+from dermotrace.core.geometry.lesions import Cell, size_columns
 from dermotrace.core.geometry.measurements import Measurements, measure
 from dermotrace.core.geometry.metrics import Scores, compare_outlines
 from dermotrace.core.geometry.outline import Outline
@@ -158,6 +159,14 @@ class Scorer:
             return list(measure(shape.outline, spacing).as_dict().values())
 
         return Measurements(*self.study.index.remember("sizes", f"{shape.key} {spacing}", find))  # type: ignore[arg-type]
+
+    def size_columns(self, shape: Keyed, spacing: Spacing | None) -> dict[str, Cell]:
+        """For a table, with each separate lesion's."""
+
+        def find() -> list[tuple[str, Cell]]:
+            return list(size_columns(shape.outline, spacing).items())
+
+        return dict(self.study.index.remember("columns", f"{shape.key} {spacing}", find))
 
     def _fill(self, row: ImageStats) -> None:
         study, name = self.study, row.name

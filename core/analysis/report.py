@@ -10,6 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from dermotrace import resources
+from dermotrace.core.analysis.groups import asked_for, group_section, with_fields
 from dermotrace.core.analysis.image_stats import ImageStats, Scorer
 from dermotrace.core.analysis.study_stats import study_sections
 from dermotrace.core.atomic import replacing
@@ -19,6 +20,7 @@ from dermotrace.core.images import drawing
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import State
+from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.proposal_cache import Proposer
 from dermotrace.core.study.reading import ReadingSession
 
@@ -35,28 +37,35 @@ def make_report(
     models: Mapping[str, str],
     page: Path,
     progress: Progress = quietly,
+    *,
+    by: Sequence[str] = (),
 ) -> list[str]:
     """Score every image, and write `page` with a table beside it under the same name with .csv.
 
     `get_segmenter` is called if an image needs outlining, and `models` gives the names of the
-    models' hashes. Returns why any image could not be scored.
+    models' hashes. The scores are also given for each value of the fields in `by`, and no other
+    field is written. Returns why any image could not be scored.
 
     Raises:
         UserError: A file that is not an earlier report is in the way. Nothing was written.
     """
     _check_free(page)
-    study, reference = session.study, session.reference
+    study, reference, fields = session.study, session.reference, asked_for(session, by)
     scored = [name for name in study.names if reference or study.state(name) != State.NEW]
     scorer = Scorer(session, get_segmenter, outline=scored)
     rows = scorer.of_all(study.names, progress)
-    write_report(scorer, rows, models, page)
+    write_report(scorer, rows, models, page, fields)
     return [row.problem for row in rows if row.problem]
 
 
 def write_report(
-    scorer: Scorer, rows: Sequence[ImageStats], models: Mapping[str, str], page: Path
+    scorer: Scorer,
+    rows: Sequence[ImageStats],
+    models: Mapping[str, str],
+    page: Path,
+    fields: Fields,
 ) -> None:
-    """Write the page and the table from rows that are already scored."""
+    """Write the page and the table from rows that are already scored, with all of `fields`."""
     study, reference = scorer.study, scorer.reference.label if scorer.reference else None
     template = Environment(loader=FileSystemLoader(resources.FOLDER), autoescape=True).get_template(
         "report.html"
@@ -66,14 +75,18 @@ def write_report(
         today=date.today(),
         reference=reference,
         models={row.model: models.get(row.model, "model") for row in rows if row.model},
-        sections=study_sections(rows, study.reader, reference, models),
+        sections=study_sections(rows, study.reader, reference, models)
+        + [group_section(rows, fields, c, study.reader, reference, models) for c in fields.columns],
         worst=_worst(scorer, rows),
         colours=drawing,
     )
     _check_free(page)  # again, since scoring can take minutes
     with replacing(page) as partial:
         partial.write_text(html, "utf-8", "replace")
-    write_csv(page.with_suffix(".csv"), [_columns(scorer, row) for row in rows])
+    write_csv(
+        page.with_suffix(".csv"),
+        with_fields([_columns(scorer, row) for row in rows], "image", fields),
+    )
 
 
 def _check_free(page: Path) -> None:
@@ -134,14 +147,15 @@ def _columns(scorer: Scorer, row: ImageStats) -> dict[str, object]:
         "scale": row.scale,
         "problem": row.problem,
     }
-    columns |= row.outline_size.as_dict() if row.outline_size else {}
+    if row.outline_size and (outline := scorer.outline(row.name)):
+        columns |= scorer.size_columns(outline, scorer.study.scale(row.name)[0])
     compared = {
         "model": row.model_scores,
         "reader": row.reader_scores,
         "correction": row.correction,
     }
     for who, scores in compared.items():
-        columns |= (
-            {f"{who}_{key}": value for key, value in scores.as_dict().items()} if scores else {}
-        )
+        for key, value in scores.as_dict().items() if scores else ():
+            if key != "unit" and scores:
+                columns[f"{who}_{key}" + f"_{scores.unit}" * (key in ("assd", "hd95"))] = value
     return columns

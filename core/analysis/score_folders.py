@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dermotrace.core.analysis.groups import with_fields
 from dermotrace.core.analysis.intervals import summarise
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
@@ -16,6 +17,7 @@ from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.picture import Mask
 from dermotrace.core.progress import Progress, quietly
+from dermotrace.core.study.fields import Fields, Roles, read_table
 
 METRICS = ("dice", "jaccard", "thresholded_jaccard", "precision", "recall", "assd", "hd95")
 PAPER_SIZE, PAPER_BATCH = (300, 224), 16
@@ -29,26 +31,38 @@ class Scoring:
     paper: dict[str, float | None] | None = None
     scaled: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    fields: Fields = field(default_factory=Fields)
 
     def as_dict(self) -> dict[str, Any]:
-        summaries = {m: summarise(getattr(s, m) for s in self.scores.values()) for m in METRICS}
+        """With one of `fields`, `groups` has the same figures for each of its values."""
+        groups = {
+            value: _summaries([self.scores[name] for name in names])
+            for column in self.fields.columns
+            for value, names in self.fields.groups(column, self.scores).items()
+        }
+        images = [{"name": name, **scores.as_dict()} for name, scores in self.scores.items()]
         return {
-            "count": len(self.scores),
-            "mean": {metric: s and s.mean for metric, s in summaries.items()},
-            "interval": {metric: s and [s.low, s.high] for metric, s in summaries.items()},
-            "median": {metric: s and s.median for metric, s in summaries.items()},
-            "undefined_distances": sum(s.assd is None for s in self.scores.values()),
+            **_summaries(list(self.scores.values())),
+            **({"groups": groups} if self.fields else {}),
             **({"paper": self.paper} if self.paper else {}),
             "scaled": self.scaled,
             "problems": self.problems,
-            "images": [{"name": name, **scores.as_dict()} for name, scores in self.scores.items()],
+            "images": with_fields(images, "name", self.fields),
         }
 
 
 def score(
-    masks: Path, references: Path, *, paper: bool = False, progress: Progress = quietly
+    masks: Path,
+    references: Path,
+    *,
+    paper: bool = False,
+    by: tuple[Path, str] | None = None,
+    progress: Progress = quietly,
 ) -> Scoring:
-    """Each of the two may be a folder or one file. Distances are in pixels."""
+    """Each of the two may be a folder or one file. Distances are in pixels.
+
+    `by` is a table with a row for each image, and the column by which to group the scores.
+    """
     result, batch, pooled = Scoring(), [], []
 
     def run(pair: tuple[str, Path, Path]) -> tuple[Scores, list[Mask]]:
@@ -63,6 +77,8 @@ def score(
         return compare(ours, theirs), [scale_mask(mask, PAPER_SIZE) for mask in both if paper]
 
     pairs = _pairs(masks, references, result.problems)
+    if by:
+        result.fields = _column_of(*by, masks, [name for name, _, _ in pairs])
     for (name, _, _), (scores, reduced) in each(pairs, run, result.problems, progress):
         result.scores[name] = scores
         batch += [reduced] if paper else []
@@ -90,6 +106,23 @@ def pooled_scores(pairs: Sequence[Sequence[Mask]]) -> dict[str, float | None]:
         "jaccard": float(np.mean(shared / (shared + wrong))),
         "assd": assd,
     }
+
+
+def _summaries(scores: Sequence[Scores]) -> dict[str, Any]:
+    summaries = {metric: summarise(getattr(s, metric) for s in scores) for metric in METRICS}
+    return {
+        "count": len(scores),
+        "mean": {metric: s and s.mean for metric, s in summaries.items()},
+        "interval": {metric: s and [s.low, s.high] for metric, s in summaries.items()},
+        "median": {metric: s and s.median for metric, s in summaries.items()},
+        "undefined_distances": sum(s.assd is None for s in scores),
+    }
+
+
+def _column_of(path: Path, wanted: str, masks: Path, names: Sequence[str]) -> Fields:
+    fields = read_table(path, masks, names).fields(Roles())
+    column = fields.column(wanted)
+    return Fields({column: fields.columns[column]})
 
 
 def _pairs(masks: Path, references: Path, problems: list[str]) -> list[tuple[str, Path, Path]]:

@@ -10,6 +10,8 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.images.listing import canonical
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage.records import Proposed, State
+from dermotrace.core.study.fields import Fields
+from dermotrace.core.study.fields.values import value_key
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Keyed
 
@@ -42,17 +44,29 @@ BY_FIGURE: dict[str, Callable[[ImageStats], object]] = {
     "Largest first": _size,
 }
 ORDERS = (NAME, STATE, *BY_FIGURE)
+BY_FIELD = "By "
+"""An order is also this, followed by the name of a field."""
 
 
 @dataclass(frozen=True)
 class Arrangement:
+    """With a `field`, only the images in which it has the `value` are listed."""
+
     search: str = ""
     filter: str = ALL
     sort: str = NAME
+    field: str = ""
+    value: str = ""
 
     @property
     def needs_stats(self) -> bool:
         return self.sort in BY_FIGURE or self.filter in (UNSURE, POOR)
+
+    def within(self, fields: Fields) -> "Arrangement":
+        """Less any filter or order that goes by a field which is not among these."""
+        is_gone = self.sort.startswith(BY_FIELD) and self.sort not in field_orders(fields)
+        kept = self if self.field in fields.columns else replace(self, field="", value="")
+        return replace(kept, sort=NAME) if is_gone else kept
 
     def without_stats(self) -> "Arrangement":
         """Less any filter or order that goes by scores, for when blind reading begins."""
@@ -63,18 +77,31 @@ class Arrangement:
         )
 
 
+def field_orders(fields: Fields) -> list[str]:
+    return [BY_FIELD + column for column in fields.columns]
+
+
 def arrange(
-    session: ReadingSession, wish: Arrangement, stats: Mapping[str, ImageStats]
+    session: ReadingSession,
+    wish: Arrangement,
+    stats: Mapping[str, ImageStats],
+    fields: Fields | None = None,
 ) -> list[str]:
-    """The names to list, in order. The search looks in names and notes.
+    """The names to list, in order. The search looks in names, notes and the visible `fields`.
 
     Images that lack the sorting figure come last, as do those whose figures are hidden.
     """
     study = session.study
     stats = {name: row for name, row in stats.items() if not session.hides(name)}
-    names, works = study.names, dict(study.works())
+    names, works, fields = study.names, dict(study.works()), fields or Fields()
+    if wish.field:
+        groups = fields.groups(wish.field, (name for name in names if not session.hides(name)))
+        names = next(
+            (own for v, own in groups.items() if value_key(v) == value_key(wish.value)), []
+        )
     if words := canonical(wish.search).casefold().strip():
         noted = {name for name, work in works.items() if words in work.note.casefold()}
+        noted |= fields.containing(words)
         names = [name for name in names if words in canonical(name).casefold() or name in noted]
     if wish.filter in BY_STATE:
         names = [name for name in names if study.state(name) in BY_STATE[wish.filter]]
@@ -87,6 +114,9 @@ def arrange(
         names = [
             n for n in names if n in stats and (v := value(stats[n])) is not None and v < limit
         ]
+    if wish.sort.startswith(BY_FIELD):
+        groups = fields.groups(wish.sort.removeprefix(BY_FIELD), names)
+        return [name for group in groups.values() for name in group]
     if wish.sort == STATE:
         order = {state: place for place, state in enumerate(State)}
         return sorted(names, key=lambda name: order[study.state(name)])

@@ -86,6 +86,7 @@ class Revision(Record):
     `based_on` is the colleague's revision that a second reader was correcting.
     `origin` is given where an outline is brought in from elsewhere; `Work.origin` knows the rest.
     `follows` are the newest revisions that its writer had seen, and is filled in by the study.
+    `labels` pairs the key of each label that was looked for with the blob of its draft.
     """
 
     tool: str
@@ -99,6 +100,7 @@ class Revision(Record):
     based_on: str = ""
     origin: str = ""
     follows: tuple[str, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,13 +187,47 @@ class Rules(Record):
     model: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class FieldTable(Record):
+    """Fields for some of the study's images, from the file called `source`, or typed.
+
+    The values are `packed` into the record, so that asking for them reads no file. A later record
+    of the same `table` with nothing packed takes them back. `roles`, if given, are the names of
+    the patient's, the lesion's and the date's field from here on.
+    """
+
+    table: str
+    source: str
+    packed: str
+    roles: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label(Record):
+    """One of the things besides the lesion that a study's readers outline.
+
+    Its `key` outlasts a change of `name`, and `number` gives its place and its colour. A label is
+    `withdrawn` when its addition is undone.
+    """
+
+    key: str
+    name: str
+    number: int
+    hidden: bool = False
+    withdrawn: bool = False
+
+
 KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
 BLOB_FIELDS = ("draft", "fingerprint")
 
 
 def blob_names(records: Iterable[Record]) -> set[str]:
     """The blobs that the records need."""
-    return {name for r in records for key in BLOB_FIELDS if (name := getattr(r, key, ""))}
+    names = set[str]()
+    for record in records:
+        names.update(getattr(record, key, "") for key in BLOB_FIELDS)
+        names.update(name for _, name in getattr(record, "labels", ()))
+    return names - {""}
 
 
 def next_clock(seen: int, at: float) -> int:

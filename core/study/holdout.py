@@ -18,6 +18,7 @@ from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.images.pairing import place_of
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Lesson, Side
+from dermotrace.core.study.fields import fields_of, folder_fields
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -88,12 +89,20 @@ def cases_of(study: Study, chosen: Sequence[Chosen]) -> list[Case]:
 
 
 def groups_of(study: Study, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Each image's patient: by DICOM's ID, and by the first folder in which the paths differ."""
+    """Each image's patient and lesion, by its fields and DICOM's ID, and by its folder.
+
+    That is the first folder in which the paths differ. If the fields name neither patients nor
+    lesions, a table beside the images counts even though it has not been imported.
+    """
+    fields = fields_of(study)
+    if not (fields.roles.patient or fields.roles.lesion):
+        fields = folder_fields(study.folder, study.names)
     places = [place_of(name) for name in study.names]
     depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
     groups = {}
     for name in names:
         found = [f"{study.folder}/{folder}" for folder in place_of(name)[depth : depth + 1]]
+        found += fields.split_keys(name)
         with suppress(UserError):
             found.insert(0, study.header(name).patient)
         groups[name] = tuple(filter(None, found))

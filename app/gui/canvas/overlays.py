@@ -26,8 +26,12 @@ def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) ->
         pen.line(colleague.outline.border, colleague.colour)
     if look.reference and facts.reference:
         pen.line(facts.reference.border, drawing.REFERENCE, 1.4, dashed=True)
-    for line in facts.size.lines if look.diameters and facts.size else ():
-        pen.path(line, "white", 1.0)
+    for lesion in facts.lesions:
+        for line in lesion.size.lines if look.diameters else ():
+            pen.path(line, "white", 1.0)
+        if len(facts.lesions) > 1:
+            top = pen.view.to_canvas(lesion.top)
+            pen.tag(QPointF(top.x() - 12, max(top.y() - 5, 30)), lesion.letter)
 
 
 def paint_draft(pen: Pen, draft: Draft, look: Look) -> None:

@@ -40,11 +40,14 @@ class ExportController(Controller):
             return
         page = Path(chosen if chosen.lower().endswith(".html") else f"{chosen}.html")
         get_segmenter = self.state.model.for_job()
+        by = list(filter(None, [self.window.study_view.by]))
 
         def write(progress: Progress) -> list[str]:
             from dermotrace.core.analysis.report import make_report
 
-            return make_report(session, get_segmenter, library.names_by_hash(), page, progress)
+            return make_report(
+                session, get_segmenter, library.names_by_hash(), page, progress, by=by
+            )
 
         words = f"Wrote {page}, and a CSV of every image beside it."
         self.workers.run("Writing the report", write, partial(self._written, words, page))

@@ -4,9 +4,10 @@ from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTi
 from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
 from dermotrace.app.gui.common.widgets import TextField, column, label
+from dermotrace.app.gui.panels.fields import FieldFilter, narrow_choice
 from dermotrace.app.gui.panels.tiles import Tiles
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.analysis.sort_filter import FILTERS, ORDERS
+from dermotrace.core.analysis.sort_filter import FILTERS, ORDERS, field_orders
 from dermotrace.core.storage.records import State
 
 
@@ -21,6 +22,7 @@ class ImageList(QWidget):
         self.filter, self.sort = self._choice("Show", FILTERS), self._choice("Sort by", ORDERS)
         self.filter.currentTextChanged.connect(lambda text: queue.arrange(filter=text))
         self.sort.currentTextChanged.connect(lambda text: queue.arrange(sort=text))
+        self.by_field = FieldFilter(queue, state.fields)
         self.tiles = Tiles(state, grid=False)
         self.tiles.setAccessibleName("Images")
         self.tiles.selectionModel().currentChanged.connect(self._chosen)
@@ -30,7 +32,7 @@ class ImageList(QWidget):
         self._counting = QTimer(self, singleShot=True, interval=30)
         self._counting.timeout.connect(self._count)
         layout = column(
-            column(self.search, self.filter, self.sort, margin=8),
+            column(self.search, self.filter, self.by_field, self.sort, margin=8),
             self.tiles,
             column(self.done, self._bar, margin=8),
         )
@@ -38,17 +40,26 @@ class ImageList(QWidget):
         self.setLayout(layout)
         self.setMinimumWidth(190)
         queue.arranged.connect(self._show_arrangement)
+        state.fields.changed.connect(self._list_orders)
         queue.document.moved.connect(self._follow)
         queue.arranged.connect(self._follow)
         for signal in (state.saver.changed, queue.arranged):
             signal.connect(self._counting.start)
 
     def _choice(self, name: str, options: tuple[str, ...]) -> QComboBox:
-        box = QComboBox(maxVisibleItems=len(options))
+        box = narrow_choice(name)
         box.addItems(options)
-        box.setAccessibleName(name)
-        box.setToolTip(name)
         return box
+
+    def _list_orders(self) -> None:
+        fields = self.queue.fields.visible
+        with QSignalBlocker(self.sort):
+            self.sort.clear()
+            self.sort.addItems([*ORDERS, *field_orders(fields)])
+        self.search.setPlaceholderText(
+            "Search names, notes, fields" if fields else "Search names and notes"
+        )
+        self._show_arrangement()
 
     def _show_arrangement(self) -> None:
         arrangement = self.queue.arrangement
@@ -63,7 +74,7 @@ class ImageList(QWidget):
             self.queue.go_to(self.queue.names[index.row()])
 
     def _follow(self) -> None:
-        for widget in (self.search, self.filter, self.sort):
+        for widget in (self.search, self.filter, self.by_field, self.sort):
             widget.setEnabled(not self.queue.document.reviewing)
         if (row := self.queue.row) is None:
             self.tiles.selectionModel().clear()  # no other image's row may stay marked

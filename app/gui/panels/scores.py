@@ -3,8 +3,10 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from dermotrace.app.gui.common.widgets import column, holder, label
+from dermotrace.app.gui.common.widgets import column, empty, holder, label
 from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.core.geometry.lesions import Lesion
+from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.metrics import Scores
 
 METRICS = {
@@ -27,6 +29,8 @@ SOURCES = {
     "DICOM": "Scale from the DICOM file.",
     "assumed": "Scale assumed, from another image.",
 }
+MOST_LESIONS = 8
+"""The panel has room for so many. The tables have them all."""
 RIGHT = Qt.AlignmentFlag.AlignRight
 
 
@@ -88,29 +92,57 @@ class SizeTable(QWidget):
         super().__init__()
         self.live = live
         self.cells = {key: label() for key in SIZES}
+        self.others = _grid()
+        self.first, self.remark = label("Lesion A", "quiet"), label(kind="quiet", wrap=True)
         self.source = label(kind="quiet", wrap=True)
         grid = _grid()
         for line, (key, name) in enumerate(SIZES.items()):
             grid.addWidget(label(name), line, 0)
             grid.addWidget(self.cells[key], line, 1, RIGHT)
-        self.setLayout(column(grid, self.source))
+        self.setLayout(column(self.first, grid, self.others, self.remark, self.source))
         live.changed.connect(self._show)
 
     def _show(self) -> None:
-        size, document = self.live.facts.size, self.live.document
+        facts, document = self.live.facts, self.live.document
+        lesions, several = facts.lesions, len(facts.lesions) > 1
+        size = lesions[0].size if several else facts.size
+        cut = [lesion.letter for lesion in lesions if lesion.outline.runs_off]
         for key, cell in self.cells.items():
-            if size and size.area:
-                digits = 2 if size.unit == "mm" else 0
-                cell.setText(
-                    f"{getattr(size, key):,.{digits}f} {size.unit}{'²' if key == 'area' else ''}"
-                )
-            else:
-                cell.setText("–")
+            cell.setText(size_text(size, key, at_least="A" in cut))
+        self.first.setVisible(several)
+        empty(self.others)
+        lines = [line for lesion in lesions[1:MOST_LESIONS] for line in _lines(lesion)]
+        if several:
+            total = size_text(facts.size, "area", at_least=bool(cut))
+            lines.append((label(f"Area of all {len(lesions)}"), label(total)))
+        for number, (name, value) in enumerate(lines):
+            self.others.addWidget(name, number, 0)
+            self.others.addWidget(value, number, 1, RIGHT)
+        who = f"Part of {' and '.join(cut)}" if several else "Part of the lesion"
+        self.remark.setText(f"{who} is beyond the picture's edge." if cut else "")
+        self.remark.setVisible(bool(cut))
         study, image = document.study, document.image
         known = (
             study and image and image.picture and study.scale(image.name, image.picture.header)[1]
         )
         self.source.setText(SOURCES[known or ""])
+
+
+def size_text(size: Measurements | None, key: str, *, at_least: bool = False) -> str:
+    """One of the `SIZES` with its unit."""
+    if not (size and size.area):
+        return "–"
+    number = f"{getattr(size, key):,.{2 if size.unit == 'mm' else 0}f}"
+    return f"{'at least ' * at_least}{number} {size.unit}{'²' * (key == 'area')}"
+
+
+def _lines(lesion: Lesion) -> list[tuple[QLabel, QLabel]]:
+    title = label(f"Lesion {lesion.letter}", "quiet")
+    title.setContentsMargins(0, 0, 0, 4)
+    texts = {
+        n: size_text(lesion.size, k, at_least=lesion.outline.runs_off) for k, n in SIZES.items()
+    }
+    return [(title, label()), *((label(name), label(text)) for name, text in texts.items())]
 
 
 def _grid() -> QGridLayout:

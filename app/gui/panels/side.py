@@ -4,16 +4,18 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea, QWidget
 
 from dermotrace.app.gui.common.widgets import TextField, column, holder, label, row
+from dermotrace.app.gui.panels.fields import FieldsPanel
 from dermotrace.app.gui.panels.readers import Readers
 from dermotrace.app.gui.panels.scores import ScoreTable, SizeTable
 from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.core.study.reference import MaskFolder
 
 
 class SidePanel(QScrollArea):
     reference_chosen = Signal(str, str)
 
-    def __init__(self, live: LiveScores) -> None:
+    def __init__(self, live: LiveScores, fields: StudyFields) -> None:
         super().__init__(widgetResizable=True)
         self.document = live.document
         self.against = QComboBox(minimumContentsLength=10)
@@ -26,6 +28,7 @@ class SidePanel(QScrollArea):
         self.scores = ScoreTable(live)
         self.sizes = SizeTable(live)
         self.readers = Readers(live)
+        self.fields = FieldsPanel(fields)
         self.note = TextField("Note")
         self.note.textEdited.connect(self.document.type_note)
         self.note.editingFinished.connect(self.document.keep_note)
@@ -39,6 +42,7 @@ class SidePanel(QScrollArea):
             self.sizes,
             self.buttons,
             self.readers,
+            self.fields,
             None,
             self.note,
             margin=10,

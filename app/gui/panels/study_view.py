@@ -5,7 +5,9 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
 from dermotrace.app.gui.common.widgets import button, column, holder, label, row
 from dermotrace.app.gui.panels.chart_view import ChartView
+from dermotrace.app.gui.panels.fields import GroupChoice
 from dermotrace.app.gui.state.image_queue import ImageQueue
+from dermotrace.core.analysis.groups import group_section
 from dermotrace.core.analysis.image_stats import ImageStats
 from dermotrace.core.analysis.study_stats import Section, not_outlined, study_sections
 from dermotrace.models import library
@@ -18,8 +20,18 @@ class StudyView(QScrollArea):
         super().__init__(widgetResizable=True)
         self.queue = queue
         self.sections: list[Section] = []
+        self._by = ""
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setAccessibleName("Study figures")
+
+    @property
+    def by(self) -> str:
+        """The field by which the scores are grouped, here and in a report, or ""."""
+        return self._by if self._by in self.queue.fields.visible.columns else ""
+
+    def group_by(self, field: str) -> None:
+        self._by = field
+        self.refresh()
 
     def refresh(self, *, outline: bool = False) -> None:
         self.sections = []
@@ -33,7 +45,14 @@ class StudyView(QScrollArea):
         self.sections = study_sections(
             rows, document.study.reader, reference, library.names_by_hash()
         )
-        page = column(margin=24)
+        page, fields = column(margin=24), self.queue.fields.visible
+        if self.by:
+            about = document.study.reader, reference, library.names_by_hash()
+            self.sections.insert(0, group_section(rows, fields, self.by, *about))
+        if fields:
+            page.addLayout(
+                row(label("Scores by"), GroupChoice(fields, self.by, self.group_by), None)
+            )
         if not_outlined(rows):
             outline = button("Outline the remaining images", lambda: self.refresh(outline=True))
             page.addLayout(row(outline, None))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from dermotrace.app.gui.common.workers import Job, Workers
 from dermotrace.app.gui.state.document import Document
 from dermotrace.app.gui.state.model_loader import ModelLoader
+from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.core.analysis.image_stats import ImageStats, Scorer
 from dermotrace.core.analysis.sort_filter import (
     Arrangement,
@@ -26,10 +27,12 @@ class ImageQueue(QObject):
     arranged = Signal()
     finished = Signal()
 
-    def __init__(self, document: Document, workers: Workers, model: ModelLoader) -> None:
+    def __init__(
+        self, document: Document, workers: Workers, model: ModelLoader, fields: StudyFields
+    ) -> None:
         super().__init__(document)
         self.document, self._workers, self._model = document, workers, model
-        self._blind = False
+        self.fields, self._blind = fields, False
         self.names: list[str] = []
         self.arrangement = Arrangement()
         self.stats: dict[str, ImageStats] = {}
@@ -38,6 +41,7 @@ class ImageQueue(QObject):
         document.opened.connect(self._reset)
         document.wanted.connect(self._reveal)
         document.changed.connect(self._follow_blindness)
+        fields.changed.connect(self._follow_fields)
 
     @property
     def row(self) -> int | None:
@@ -55,7 +59,7 @@ class ImageQueue(QObject):
         if not (session := document.session):
             self._set([])
         elif not session.reviewing:
-            self._set(arrange(session, self.arrangement, self.stats))
+            self._set(arrange(session, self.arrangement, self.stats, self.fields.visible))
         if self.names:
             self.go_to(self.names[0] if to_top or not document.name else document.name)
 
@@ -69,7 +73,11 @@ class ImageQueue(QObject):
             names = list(study.names)
         else:
             present = set(study.names)
-            added = [] if document.reviewing else arrange(session, self.arrangement, self.stats)
+            added = (
+                []
+                if document.reviewing
+                else arrange(session, self.arrangement, self.stats, self.fields.visible)
+            )
             names = list(dict.fromkeys([*filter(present.__contains__, self.names), *added]))
         row = min(self.row or 0, len(names) - 1)
         if names != self.names:
@@ -161,6 +169,13 @@ class ImageQueue(QObject):
         was_blind, self._blind = self._blind, self.document.blind
         if self._blind and not was_blind and self.arrangement.needs_stats:
             self.arrangement = self.arrangement.without_stats()
+            self.rearrange()
+
+    def _follow_fields(self) -> None:
+        """A field may be removed or hidden while the list goes by it, or is searched for it."""
+        kept = self.arrangement.within(self.fields.visible)
+        if kept != self.arrangement or (kept.search and not self.fields.visible):
+            self.arrangement = kept
             self.rearrange()
 
     def _set(self, names: list[str]) -> None:

@@ -10,6 +10,7 @@ from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.state.document import Document
 from dermotrace.core.analysis.image_stats import compare_all
 from dermotrace.core.errors import UserError
+from dermotrace.core.geometry.lesions import Lesion, separate_lesions
 from dermotrace.core.geometry.measurements import Measurements, measure
 from dermotrace.core.geometry.metrics import Scores, compare_outlines
 from dermotrace.core.geometry.outline import Outline
@@ -38,6 +39,7 @@ class Facts:
     reader: Scores | None = None
     correction: Scores | None = None
     size: Measurements | None = None
+    lesions: list[Lesion] = field(default_factory=list)
     colleagues: list[Colleague] = field(default_factory=list)
 
 
@@ -117,7 +119,10 @@ class FactFinder:
 
     def find(self, request: Request) -> Facts:
         outline = request.outline
-        facts = Facts(size=measure(outline, request.spacing))
+        facts = Facts(
+            size=measure(outline, request.spacing),
+            lesions=separate_lesions(outline, request.spacing),
+        )
         try:
             if request.reference and (truth := request.reference.of(request.name)):
                 truth = self._loaded.setdefault(truth.key, truth)

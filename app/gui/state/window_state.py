@@ -9,6 +9,7 @@ from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.app.gui.state.model_loader import ModelLoader
 from dermotrace.app.gui.state.prefetch import Prefetcher
 from dermotrace.app.gui.state.saver import Saver
+from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.app.gui.state.thumbnails import Thumbnails
 from dermotrace.app.gui.state.view_options import ViewOptions
 
@@ -23,7 +24,8 @@ class WindowState(QObject):
         self.saver = Saver(workers)
         self.prefetcher = Prefetcher(workers, self.model)
         self.document = document = Document(self.prefetcher, self.saver, self.model)
-        self.queue = ImageQueue(document, workers, self.model)
+        self.fields = StudyFields(document, workers.lane("fields", behind=self.prefetcher.lane))
+        self.queue = ImageQueue(document, workers, self.model, self.fields)
         self.scores = LiveScores(document, workers.lane("scores", behind=self.prefetcher.lane))
         self.thumbnails = Thumbnails(document, workers, self.model, behind=self.prefetcher.lane)
         self.options = ViewOptions(self)

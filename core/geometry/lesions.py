@@ -1,0 +1,73 @@
+"""The separate lesions in one outline: their letters, their sizes, and a table's columns."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+import shapely
+
+from dermotrace.core.geometry.measurements import Measurements, measure
+from dermotrace.core.geometry.outline import Outline, Point
+from dermotrace.core.picture import Spacing
+
+SPECK = 0.001
+"""A part with less than this share of the largest one's area is no lesion of its own."""
+Cell = float | str | None
+
+
+@dataclass(frozen=True)
+class Lesion:
+    """One part of an outline, with its `size`."""
+
+    letter: str
+    outline: Outline
+    size: Measurements
+
+    @property
+    def top(self) -> Point:
+        """Its highest point, where its letter goes."""
+        points = shapely.get_coordinates(self.outline.shape)
+        x, y = points[points[:, 1].argmin()].tolist()
+        return x, y
+
+
+def separate_lesions(outline: Outline, spacing: Spacing | None = None) -> list[Lesion]:
+    """The parts, lettered from A by falling area. Specks, and any after Z, get no letter."""
+    parts = sorted(outline.parts, key=lambda part: (-part.area, part.bounds))
+    alone = (
+        Outline(shapely.MultiPolygon([part]), outline.size)
+        for part in parts
+        if part.area >= SPECK * parts[0].area
+    )
+    lettered = zip(ascii_uppercase, alone, strict=False)
+    return [Lesion(letter, part, measure(part, spacing)) for letter, part in lettered]
+
+
+def size_columns(outline: Outline, spacing: Spacing | None) -> dict[str, Cell]:
+    """An outline's sizes for a table. Each column has one unit; with no scale, mm are empty.
+
+    Area and perimeter are of the whole outline, and the diameters are lesion A's. With several
+    lesions, columns such as `lesion_B_area_px` follow.
+    """
+    lesions = separate_lesions(outline)
+    columns = {"lesions": len(lesions), **_columns(outline, spacing)}
+    if len(lesions) > 1:
+        columns["diameters_of_lesion"] = lesions[0].letter
+        for lesion in lesions:
+            own = _columns(lesion.outline, spacing)
+            columns |= {f"lesion_{lesion.letter}_{name}": cell for name, cell in own.items()}
+    return columns
+
+
+def _columns(outline: Outline, spacing: Spacing | None) -> dict[str, Cell]:
+    columns: dict[str, Cell] = {}
+    sizes = ("mm", 2, spacing and measure(outline, spacing)), ("px", 1, measure(outline))
+    for unit, digits, size in sizes:
+        for name, attribute in (
+            ("area", "area"),
+            ("perimeter", "perimeter"),
+            ("longest_diameter", "longest"),
+            ("diameter_across", "across"),
+        ):
+            column = "area_mm2" if (name, unit) == ("area", "mm") else f"{name}_{unit}"
+            columns[column] = round(getattr(size, attribute), digits) if size else None
+    return columns | {"runs_off_frame": "yes" if outline.runs_off else "no"}

@@ -1,0 +1,108 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from dermotrace.core.errors import UserError
+from dermotrace.core.study.fields import (
+    Roles,
+    fields_of,
+    import_table,
+    read_table,
+    remove_field,
+    set_fields,
+    visible_fields,
+)
+from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.study import Study
+
+from making import FIRST, SECOND, THIRD, disc, put, save_dicom
+
+TABLE = f"image,patient,dx\n{FIRST},P1,mel\n{SECOND},P2,nv\n{THIRD},P2,\nother.jpg,Secret,nv\n"
+
+
+def imported(session, text=TABLE):
+    study = session.study
+    (path := study.folder.parent / "clinic.csv").write_text(text)
+    session.perform(import_table(study, read_table(path, study.folder, study.names)))
+    session.save()
+    return session
+
+
+@pytest.fixture
+def session(images):
+    return imported(ReadingSession(Study.settled(images, "Ann")))
+
+
+def typed(session, values, roles=None):
+    session.perform(set_fields(session.study, fields_of(session.study), values, roles))
+    return fields_of(session.study)
+
+
+def test_fields_are_shared_by_readers_and_seen_from_the_folder_above(session, images):
+    assert fields_of(Study(images, "Bob")).of(FIRST) == {"patient": "P1", "dx": "mel"}
+    assert fields_of(Study(images.parent, "Bob")).patient(f"images/{SECOND}") == "p2"
+
+
+def test_later_values_win_but_an_empty_cell_keeps_what_was_typed(session):
+    typed(session, {"DX": {THIRD: "bcc", FIRST: "nv"}})
+    imported(session, TABLE.replace("P2,nv", "P2,"))
+    assert fields_of(session.study).columns["dx"] == {FIRST: "mel", THIRD: "bcc"}
+
+
+def test_importing_typing_and_removing_can_be_undone(session):
+    before = fields_of(session.study)
+    assert (
+        typed(session, {"seen": {FIRST: "3 May 2024"}}, Roles(date="seen")).date(FIRST).month == 5
+    )
+    with pytest.raises(UserError, match="soon is not a date"):
+        typed(session, {"seen": {FIRST: "soon"}})
+    session.perform(remove_field(session.study, "dx"))
+    assert list(fields_of(session.study).columns) == ["patient", "seen"]
+    session.undo()
+    session.undo()
+    assert fields_of(session.study) == before
+    session.undo()
+    assert not fields_of(session.study)
+    session.redo()
+    assert fields_of(session.study) == before
+
+
+def test_a_second_table_with_another_header_adds_to_the_same_patients(session):
+    fields = fields_of(imported(session, f"photo,MRN\n{THIRD},P1\n").study)
+    assert fields.patient(THIRD) == fields.patient(FIRST) != fields.patient(SECOND) != ""
+
+
+def test_fields_follow_images_that_swap_names(session, images):
+    put(session.study, FIRST, disc())
+    put(session.study, SECOND, disc())
+    for old, new in ((FIRST, "spare"), (SECOND, FIRST), ("spare", SECOND)):
+        shutil.move(images / old, images / new)
+    assert fields_of(Study.settled(images, "Ann")).columns["dx"] == {FIRST: "nv", SECOND: "mel"}
+
+
+def test_blind_reading_hides_an_images_fields_until_it_is_accepted(session):
+    put(session.study, FIRST, disc())
+    session.reads_blind = True
+    assert visible_fields(session).columns == {"patient": {FIRST: "P1"}, "dx": {FIRST: "mel"}}
+
+
+def test_dicom_supplies_its_own_fields_and_they_are_not_stored(tmp_path):
+    facts = {"PatientID": "ID4711", "StudyDate": "20240301", "PatientAge": "045Y"}
+    save_dicom(tmp_path / "a.dcm", np.zeros((8, 8, 3), np.uint8), PatientName="Doe", **facts)
+    study = Study.settled(tmp_path, "Ann")
+    fields = fields_of(study)
+    study.index.flush()
+    assert fields.of("a.dcm") == {"Patient": "ID4711", "Date": "2024-03-01", "Age": "45"}
+    assert fields.roles == Roles("Patient", "", "Date")
+    stored = [path.read_bytes() for path in study.review_folder.rglob("*") if path.is_file()]
+    assert not any(b"ID4711" in data for data in stored)
+
+
+def test_the_command_asks_about_dates_and_lists_what_it_left_out(run, images):
+    (table := images / "t.csv").write_text(f"image;when\n{FIRST};01/02/2024\nghost.jpg;\n")
+    status, _, error = run("fields", images, table, "--date", "WHEN")
+    assert status == 1 and "--dates day-first" in error and not fields_of(Study(images))
+    status, output, error = run("fields", images, table, "--date", "when", "--dates", "day-first")
+    assert status == 0 and "for 1 of 4 images" in output and "Row 3: there is no image" in error
+    assert fields_of(Study(images)).of(FIRST) == {"when": "2024-02-01"}
