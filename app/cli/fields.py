@@ -57,7 +57,9 @@ def import_fields(
         )
     )
     try:
-        step = fields.import_table(study, read, roles, dates == DateOrder.DAY_FIRST if dates else None)
+        step = fields.import_table(
+            study, read, roles, dates == DateOrder.DAY_FIRST if dates else None
+        )
     except fields.AmbiguousDates as error:
         raise UserError(
             f"{error} Add --dates day-first or --dates month-first. Nothing was imported."

@@ -12,7 +12,8 @@ from dermotrace.core.analysis.intervals import summarise
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.metrics import Scores, border_points, compare, nearest_distances
-from dermotrace.core.images.listing import base_name, prefix_of, scan_masks
+from dermotrace.core.images.file_names import base_name, prefix_of
+from dermotrace.core.images.listing import scan_masks
 from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_of
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.picture import Mask

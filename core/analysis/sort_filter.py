@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from dermotrace.core.analysis.image_stats import ImageStats, Scorer
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.core.errors import UserError
-from dermotrace.core.images.listing import canonical
+from dermotrace.core.images.file_names import canonical
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage.records import Proposed, State
 from dermotrace.core.study.fields import Fields

@@ -14,7 +14,6 @@ from dermotrace.core.images.file_names import (
     MASK_FOLDER,
     MASK_WORD,
     PHOTO_SUFFIXES,
-    SEPARATOR,
     SUFFIXES,
     base_name,
     split_tag,
@@ -38,9 +37,11 @@ def unnamed_masks(folder: Path, names: Sequence[str], stems: Sequence[str]) -> s
     namesakes = defaultdict(list)
     for name, own in zip(names, stems, strict=True):
         namesakes[without_channel(name, own)].append(name)
-    tags = {}
-    for own in namesakes:
-        if not own[-4:].isdigit() and (tag := split_tag(own, namesakes)[1]):
+    tags, front = {}, "/"
+    for own in sorted(namesakes):  # a name comes just before those that add to it
+        if not own.startswith(front):
+            front = own
+        elif tag := split_tag(own, namesakes)[1]:
             tags[own] = tag
     if len(namesakes) == len(names) and not tags:
         return set()
@@ -131,13 +132,14 @@ def _in_one_split(first: str, second: str) -> bool:
     return len(splits) < 2
 
 
-def _are_akin(first: str, second: str) -> bool:
+def _are_akin(masks: str, images: str) -> bool:
     """Whether two folders may be of one set. Smith_images and Jones_masks are not."""
-    one, other = without_role(first), without_role(second)
+    one, other = without_role(masks), without_role(images)
     if not one or not other or one == other:
         return True
-    same_start = SEPARATOR.split(one)[0] == SEPARATOR.split(other)[0]
-    return same_start and DIGITS.sub("", one) != DIGITS.sub("", other)
+    title = MASK_WORD.split(masks)[0]
+    same_title = bool(title) and title == IMAGE_WORD.split(images)[0]
+    return same_title and DIGITS.sub("", one) != DIGITS.sub("", other)
 
 
 def _holds_masks_of(folder: Path, images: Sequence[str]) -> bool:

@@ -20,8 +20,6 @@ from dermotrace.core.images.file_names import (
     suffix,
 )
 from dermotrace.core.images.file_names import canonical as canonical
-from dermotrace.core.images.file_names import prefix_of as prefix_of
-from dermotrace.core.images.file_names import short_name as short_name
 from dermotrace.core.images.layouts import unnamed_masks
 from dermotrace.core.images.mask_levels import looks_like_mask
 from dermotrace.core.images.read import DICOM_START, starts_as_dicom

@@ -116,12 +116,14 @@ def _is_white_at_zero(image: Image.Image) -> bool:
 
 
 def _opaque_levels(image: Image.Image) -> Levels | None:
-    """None if nothing is transparent, or everything."""
+    """None if the alpha says nothing."""
     alpha = np.asarray(image.getchannel("A"))
     shown = alpha > alpha.max() // 2
-    if shown.all() or not shown.any():
+    if shown.all():
         return None
     colours = np.asarray(image.convert("RGB"))
+    if not shown.any():
+        return Levels({CLEAR: ~shown}, CLEAR) if (colours == colours[0, 0]).all() else None
     flat = _flat_colours(colours, shown)
     whole = Levels({CLEAR: ~shown, 255: shown}, CLEAR)
     if len(flat) < 2 or _share_near(_sample(colours)[_sample(shown)], flat) < 0.8:
@@ -140,7 +142,8 @@ def _palette_levels(image: Image.Image) -> Levels:
     used = np.flatnonzero(image.histogram())
     colours: dict[Level, Level] = {int(i): tuple(palette[i].tolist()) for i in used}
     inverting = (palette[:, 0] == np.arange(255, -1, -1)).all()
-    if inverting or (len(used) > 1 and len(set(colours.values())) == 1):
+    unused = used.tolist() == [0] and (palette != palette[:, :1]).any()
+    if inverting or unused or (len(used) > 1 and len(set(colours.values())) == 1):
         return levels_of(indices)
     grey = (palette[used] == palette[used, :1]).all()
     if grey or len(used) > LAST_NUMBER + 1:

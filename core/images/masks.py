@@ -88,10 +88,13 @@ def labels_of(levels: Levels, image: Path | None, legend: Mapping[Level, str]) -
     ]
     unmarked = backgrounds or [background_of(levels, image)]
     marked = {level: mask for level, mask in levels.masks.items() if level not in unmarked}
+    if len(levels.masks) == 1 and not names and any(map(_is_colour, marked)):
+        raise Flaw("it is all of one colour. Save the lesion as white on black")
     if VOID not in names and _has_void(marked):
         del marked[VOID]
     named = any(level in names for level in marked)
-    numbered = not named and levels.are_numbers(marked)
+    coloured = len(marked) > 1 and bool(levels.colours)  # a palette's colours tell classes apart
+    numbered = not named and not coloured and levels.are_numbers(marked)
     masks: dict[str, Mask] = {}
     for level, mask in marked.items():
         plain = len(marked) == 1 and not numbered and not _is_colour(level)
@@ -163,7 +166,8 @@ def _legend_in(text: str) -> dict[Level, str]:
         name, colour, *_ = *line.strip().split(":"), ""
         legend[index] = name
         if colour:
-            legend[tuple(map(int, colour.split(",")))] = name
+            channels = tuple(map(int, colour.split(",")))
+            legend[channels[0] if len(set(channels)) == 1 else channels] = name
     return legend
 
 

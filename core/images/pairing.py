@@ -13,12 +13,12 @@ from dermotrace.core.images.file_names import (
     MASK_WORD,
     base_name,
     name_key,
+    place_of,
     prefix_of,
     split_tag,
     stem,
     without_channel,
 )
-from dermotrace.core.images.file_names import place_of as place_of
 from dermotrace.core.images.layouts import mask_folders_beside
 from dermotrace.core.images.listing import Listing, scan_masks
 

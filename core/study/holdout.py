@@ -14,8 +14,8 @@ from itertools import takewhile
 from scipy.cluster.hierarchy import DisjointSet
 
 from dermotrace.core.errors import UserError
+from dermotrace.core.images.file_names import place_of
 from dermotrace.core.images.near_duplicates import near_duplicates
-from dermotrace.core.images.pairing import place_of
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Lesson, Side
 from dermotrace.core.study.fields import fields_of, folder_fields

@@ -21,7 +21,7 @@ from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import sent_back
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.core.images import drawing
-from dermotrace.core.images.listing import short_name
+from dermotrace.core.images.file_names import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.reading import LoadedImage, ReadingSession

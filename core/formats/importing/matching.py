@@ -1,14 +1,16 @@
 """Which image each outline that was found is for, and who drew it."""
 
+import os
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
 from dermotrace.core.formats.found import Found
 from dermotrace.core.formats.importing.sources import Sources
-from dermotrace.core.images.file_names import name_key, place_of, stem, without_role
+from dermotrace.core.images.file_names import name_key, place_of, prefix_of, stem, without_role
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.study.study import Study
 
@@ -33,8 +35,8 @@ class Matching:
         names = set(study.names)
         waiting = []
         for own, found in sources.found:
-            if found.image in names:
-                self._add(found.image, found)
+            if image := next((name for name in self._readings(found) if name in names), None):
+                self._add(image, found)
             elif len(images := self._by_uid.get(found.uid, ()) if found.uid else ()) == 1:
                 self._add(next(iter(images)), found)
             else:
@@ -43,6 +45,20 @@ class Matching:
         renamed = [(_slashed(f.mentions).rpartition("/")[2], f) for f in unmatched if f.mentions]
         for found in [*(f for f in unmatched if not f.mentions), *self._pair(renamed)]:
             self.problems.append(self._no_image(found))
+
+    def _readings(self, found: Found) -> list[str]:
+        """The image's name as a path from the file, from its folder's namesake, or as it is."""
+        if not found.image:
+            return []
+        relative = found.image.replace("\\", "/")
+        beside = Path(os.path.normpath(found.path.parent.resolve() / relative))
+        inside = beside.is_relative_to(self._study.folder)
+        readings = [
+            beside.relative_to(self._study.folder).as_posix() if inside else "",
+            prefix_of(self._sources.name_of(found)) + relative,
+        ]
+        # A backslash is part of the name only if an image is really called so.
+        return [*readings, found.image] if relative == found.image else [found.image, *readings]
 
     def _pair(self, named: list[tuple[str, Found]]) -> list[Found]:
         """Returns those that fit no image."""
@@ -134,11 +150,11 @@ class Matching:
         return images
 
     @cached_property
-    def _uids_in(self) -> dict[object, set[str]]:
+    def _uids_in(self) -> dict[Path, set[str]]:
         uids = defaultdict(set)
         for _, found in self._sources.found:
             uids[found.path].add(found.uid)
-        return dict(uids.items())
+        return uids
 
 
 def _slashed(name: str) -> str:

@@ -234,6 +234,15 @@ def test_a_file_that_gives_no_sure_outline_is_named_and_nothing_is_stored(study,
     assert not study.works()
 
 
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_name_in_a_subfolders_file_means_the_image_in_that_subfolder(images, given, inside):
+    (images / "day2").mkdir()
+    shutil.copy(images / SECOND, images / "day2" / FIRST)
+    put_files((images if inside else given) / "day2", coco(CORNERS))
+    import_outlines(study := Study(images), images / "day2" / "x.json" if inside else given)
+    assert list(study.works()) == [f"day2/{FIRST}"]
+
+
 def test_every_file_and_label_that_is_passed_over_is_named(study, given, images):
     others = {"notes.txt": "Hello", "a.docx": "", "voc.xml": "<annotation/>", "b.json": {"a": 1}}
     put_files(given, RIGHT["labelme ruler"] | others | coco(names=[SECOND]))

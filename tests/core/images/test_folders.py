@@ -152,7 +152,7 @@ def test_masks_are_told_by_what_they_are(synthetic, tmp_path, image, mask):
 
 
 def test_another_sets_masks_beside_the_folder_are_no_reference(synthetic, tmp_path):
-    masks = ["Jones_masks/a.png", "case_2_masks/a.png", "other/a.png", "predictions/a.png"]
+    masks = ["case_Jones_masks/a.png", "case_2_masks/a.png", "other/a.png", "predictions/a.png"]
     lay_out(synthetic, tmp_path, ["case_1_images/a.jpg"], masks)
     assert pairs(tmp_path / "case_1_images") == {"a.jpg": None}
 

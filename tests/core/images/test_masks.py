@@ -185,3 +185,18 @@ def test_real_masks_that_reach_the_edges_are_white_on_black(real_data):
             assert np.array_equal(read_mask(path, image), white)
             checked += 1
     assert checked > 5
+
+
+@pytest.mark.parametrize("name", ["palette.png", "red on index 0.png", "green on clear.png"])
+def test_an_empty_mask_is_empty_whatever_its_background_looks_like(tmp_path, name):
+    MASK_FORMS[name](np.zeros(SIZE[::-1], bool)).save(tmp_path / name)
+    assert not read_mask(tmp_path / name).any()
+
+
+def test_a_palettes_two_classes_are_not_joined(tmp_path):
+    classes = disc(90).to_mask() + 2 * disc(300).to_mask()
+    palette(classes, [0, 0, 0, 128, 0, 0, 0, 128, 0]).save(tmp_path / "a.png")
+    with pytest.raises(UserError, match="“1” and “2”"):
+        read_mask(tmp_path / "a.png")
+    (tmp_path / "class_names.txt").write_text("_background_\nruler\nlesion")
+    assert np.array_equal(read_mask(tmp_path / "a.png"), disc(300).to_mask())
