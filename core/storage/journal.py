@@ -1,6 +1,7 @@
 """One reader's records on one folder: the union of their stores, and what is still to be saved."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from dermotrace.core.storage.unsaved import Spool, keep
 from dermotrace.core.storage.unsaved import retry_unsaved as retry_unsaved
 
 RECENT_BYTES = 64 * 2**20
-"""Saved blobs stay in memory up to this, in case a sync service puts back an older store."""
+"""Blobs lately saved or read stay in memory, in case a sync service puts back an older store."""
 COPIED_AT_ONCE = 2000
 
 
@@ -62,7 +63,8 @@ class Journal:
         self._records: dict[str, Record] = {}
         self._pending: list[Record] = []
         self._blobs: dict[str, bytes] = {}
-        self._recent: dict[str, bytes] = {}
+        self._recent: OrderedDict[str, bytes] = OrderedDict()
+        self._recent_bytes = 0
         self._spooled: dict[Path, set[str]] = {}
         self._written: set[str] = set()
         self._may_have_strays = False
@@ -125,6 +127,8 @@ class Journal:
                 f"Part of {self.reader}'s work in {self.review.path} cannot be read just now. If "
                 "the folder is synced or on a share, wait until it has caught up."
             )
+        with self._memory:
+            self._remember({name: data})
         return data
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
@@ -259,10 +263,10 @@ class Journal:
                 self._spooled.popitem()[0].unlink()
 
     def _remember(self, blobs: dict[str, bytes]) -> None:
-        self._recent |= blobs
-        excess = sum(map(len, self._recent.values())) - RECENT_BYTES
-        while excess > 0:
-            excess -= len(self._recent.pop(next(iter(self._recent))))
+        self._recent_bytes += sum(len(blobs[name]) for name in blobs if name not in self._recent)
+        self._recent.update(blobs)
+        while self._recent_bytes > RECENT_BYTES:
+            self._recent_bytes -= len(self._recent.popitem(last=False)[1])
 
     def _absorb(self, records: Iterable[Record]) -> None:
         with self._memory:

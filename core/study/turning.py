@@ -85,6 +85,23 @@ def find_rotated(study: Study) -> list[Rotated]:
     return found
 
 
+def describe_unplaced(study: Study) -> list[str]:
+    """A sentence about each reader's outline that has no picture, or that has a rival."""
+    rotated = {one.work for one in find_rotated(study)}
+    sentences = [
+        f"{work.sighting.path} has been rotated or mirrored since {work.journal.reader} outlined "
+        "it. Open the folder in the window to turn the outline too."
+        if work in rotated
+        else f"The image {work.sighting.path} is missing. The work of {work.journal.reader} on it "
+        "is kept."
+        for work in study.missing
+    ]
+    return sentences + [
+        f"{name} was corrected on two computers or in two windows. The later outline is used."
+        for name in study.conflicts
+    ]
+
+
 def turn_work(study: Study, rotated: Rotated) -> None:
     """Give the rotated file the reader's whole history, turned. The old records stay as they are.
 
