@@ -19,19 +19,15 @@ if TYPE_CHECKING:
 
 
 def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
-    from dermotrace.core.storage.journal import retry_unsaved
+    from dermotrace.core.storage.unsaved import retry_unsaved
     from dermotrace.core.study.selection import unaccepted
     from dermotrace.core.study.study import Study
+    from dermotrace.core.study.turning import describe_unplaced
 
     retry_unsaved()
     study = Study.settled(folder, reader)
-    for problem in study.problems:
-        say(problem)
-    for work in study.missing:
-        say(
-            f"The image {work.sighting.path} is missing. The work of {work.journal.reader} on it "
-            "is kept."
-        )
+    for words in study.problems + describe_unplaced(study):
+        say(words)
     if not study.names:
         raise UserError(f"{folder} holds no images.")
     if mention_edited and (count := len(unaccepted(study))):

@@ -14,7 +14,6 @@ from dermotrace.core.storage.records import Record, blob_names
 from dermotrace.core.storage.review_folders import ReviewFolder, own_place
 from dermotrace.core.storage.store import Damaged, Store, Unavailable, blob_name
 from dermotrace.core.storage.unsaved import Spool, keep
-from dermotrace.core.storage.unsaved import retry_unsaved as retry_unsaved
 
 RECENT_BYTES = 64 * 2**20
 """Blobs lately saved or read stay in memory, in case a sync service puts back an older store."""
