@@ -19,14 +19,22 @@ _lock = threading.RLock()
 class Settings:
     """Everything that is remembered between launches. No work is kept here.
 
-    Attributes:
-        reader: The name last chosen in the window, or "" for the login name.
-        model: The name of the model in use, or "" for the bundled one.
-        appearance: "System", "Light" or "Dark".
-        taught: Whether the first hint has been followed or dismissed.
-        look: The view options that are remembered, by name.
-        layout: Qt's saved geometry of the window and its splitters, in base64.
-        folders: Facts about each folder that was opened, by its full path, the latest last.
+    Attributes
+    ----------
+    reader
+        The name last chosen in the window, or "" for the login name.
+    model
+        The name of the model in use, or "" for the bundled one.
+    appearance
+        "System", "Light" or "Dark".
+    taught
+        Whether the first hint has been followed or dismissed.
+    look
+        The view options that are remembered, by name.
+    layout
+        Qt's saved geometry of the window and its splitters, in base64.
+    folders
+        Facts about each folder that was opened, by its full path, the latest last.
     """
 
     reader: str = ""

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from dermotrace.core.study.study import Study
     from dermotrace.models import Segmenter
 
+BLIND = (
+    "Blind reading is on, so only the images that {} has accepted are included. "
+    "The window's Study menu turns it off."
+)
+
 
 def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
     from dermotrace.core.storage.unsaved import retry_unsaved
@@ -99,10 +104,13 @@ def export(
 ) -> None:
     """Write accepted outlines, with a manifest."""
     from dermotrace.core.formats import exporting
-    from dermotrace.core.study.selection import select
+    from dermotrace.core.study.reading import ReadingSession
 
     study = open_study(folder, reader, mention_edited=not include_edited)
-    chosen = select(study, take, edited=include_edited)
+    session = ReadingSession.resume(study)
+    chosen = session.select(take, edited=include_edited)
+    if session.blind and take not in (Take.ACCEPTED, Take.APPROVED):
+        say(BLIND.format(study.reader))
     try:
         with progress_bar("Exporting") as progress:
             count, problems = exporting.export(
@@ -143,7 +151,10 @@ def report(
     from dermotrace.models.card import model_hash
 
     study = open_study(folder, reader)
-    if reader is None and not study.works() and study.colleagues:
+    has_work = any(work.is_begun for work in study.works().values())
+    if ReadingSession.resume(study).blind:
+        say(BLIND.format(study.reader))
+    elif reader is None and not has_work and study.colleagues:
         study = open_study(folder, study.colleagues[0])
         say(
             f"You have no work here, so this is the report for {study.reader}. --reader names "

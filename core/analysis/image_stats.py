@@ -17,8 +17,7 @@ from dermotrace.core.storage.records import Revision, State
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.proposal_cache import Proposer
 from dermotrace.core.study.reading import ReadingSession
-from dermotrace.core.study.reference import Keyed, Reference
-from dermotrace.core.study.study import Study
+from dermotrace.core.study.reference import Keyed
 
 MAJORITY = "the majority of the others"
 Shape = TypeVar("Shape")
@@ -48,11 +47,15 @@ def compare_all(
 class ImageStats:
     """One image's row in the study's statistics.
 
-    Attributes:
-        hidden: Blind reading hides its scores, so the row has only its name and state.
-        taught: `model` was fine-tuned on this image, so that its score proves nothing.
-        agreement: By pair of readers: their scores, the second's longest diameter, and whether
-            all their outlines were independent.
+    Attributes
+    ----------
+    hidden
+        Blind reading hides its scores, so the row has only its name and state.
+    taught
+        `model` was fine-tuned on this image, so that its score proves nothing.
+    agreement
+        By pair of readers: their scores, the second's longest diameter, and whether
+        all their outlines were independent.
     """
 
     name: str
@@ -214,8 +217,3 @@ class Scorer:
 def _majority(shapes: list[Keyed]) -> Keyed:
     key = "+".join(sorted(shape.key for shape in shapes))
     return Keyed(key, lambda: majority([shape.outline for shape in shapes]))
-
-
-def Figures(study: Study, reference: Reference | None, model: str) -> Scorer:
-    """For the `report` command, until it calls `make_report`."""
-    return Scorer(ReadingSession(study, reference, model=model))

@@ -46,19 +46,21 @@ def make_report(
     models' hashes. The scores are also given for each value of the fields in `by`, and no other
     field is written. Returns why any image could not be scored.
 
-    Raises:
-        UserError: A file that is not an earlier report is in the way. Nothing was written.
+    Raises
+    ------
+    UserError
+        A file that is not an earlier report is in the way. Nothing was written.
     """
     _check_free(page)
     study, reference, fields = session.study, session.reference, asked_for(session, by)
     scored = [name for name in study.names if reference or study.state(name) != State.NEW]
     scorer = Scorer(session, get_segmenter, outline=scored)
     rows = scorer.of_all(study.names, progress)
-    write_report(scorer, rows, models, page, fields)
+    _write(scorer, rows, models, page, fields)
     return [row.problem for row in rows if row.problem]
 
 
-def write_report(
+def _write(
     scorer: Scorer,
     rows: Sequence[ImageStats],
     models: Mapping[str, str],
@@ -117,6 +119,11 @@ def _worst(scorer: Scorer, rows: Sequence[ImageStats]) -> list[dict[str, object]
                 (scorer.outline(name), drawing.OUTLINE),
             )
             pixels = read_preview(scorer.study.folder / name).pixels
+            scorer.session.mark_shown(
+                scorer.study.identify(name),
+                proposal=bool(shapes[1][0]),
+                reference=bool(shapes[0][0]),
+            )
             picture = drawing.drawn(
                 pixels, [(shape.outline, c) for shape, c in shapes if shape], 640
             )

@@ -38,7 +38,26 @@ class Measurements:
 
 
 def measure(outline: Outline, spacing: Spacing | None = None) -> Measurements:
-    """Area and perimeter are of all parts, and the diameters of the largest. Empty gives zeros."""
+    """Measure a lesion's area, perimeter and diameters.
+
+    Parameters
+    ----------
+    outline
+        The area and the perimeter are of all its parts, and the diameters of the largest.
+    spacing
+        Millimetres per pixel along x and y. Without it, sizes are in pixels.
+
+    Returns
+    -------
+    Measurements
+        All zero for an empty outline.
+
+    Examples
+    --------
+    >>> size = measure(Outline.from_mask(np.ones((20, 40))), spacing=(0.5, 0.5))
+    >>> size.area, size.unit
+    (200.0, 'mm')
+    """
     step, unit = np.array(spacing or (1.0, 1.0)), "mm" if spacing else "px"
     if outline.is_empty:
         return Measurements(0.0, 0.0, 0.0, 0.0, unit)

@@ -31,10 +31,27 @@ class Scores:
 
 
 def compare(mask: ArrayLike, reference: ArrayLike, spacing: Spacing | None = None) -> Scores:
-    """Score two height × width masks. `spacing`, in mm per pixel (x, y), gives distances in mm.
+    """Score a mask against a reference mask.
 
     A border is a mask minus its 4-connected erosion. ASSD is the mean, and HD95 the 95th
-    percentile, of the distances in both directions pooled. Two empty masks agree perfectly.
+    percentile, of the distances in both directions pooled.
+
+    Parameters
+    ----------
+    mask, reference
+        Height × width arrays of one shape, nonzero on the lesion.
+    spacing
+        Millimetres per pixel along x and y. Without it, distances are in pixels.
+
+    Returns
+    -------
+    Scores
+        Two empty masks agree perfectly. If just one is empty, the distances are None.
+
+    Examples
+    --------
+    >>> compare([[1, 1, 0]], [[0, 1, 1]]).dice
+    0.5
     """
     ours, theirs = np.asarray(mask, dtype=bool), np.asarray(reference, dtype=bool)
     if ours.shape != theirs.shape or ours.ndim != 2:

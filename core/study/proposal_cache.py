@@ -40,15 +40,6 @@ def propose(study: Study, name: str, segmenter: Proposer) -> Proposal:
     return proposal
 
 
-def lacking(study: Study, names: Sequence[str], model: str) -> list[str]:
-    """The images that the model has still to outline."""
-
-    def lacks(name: str) -> bool:
-        return not (stored(study, name) or cached(study, name, model))
-
-    return [name for name, wanted in each(names, lacks, [], threads=1) if wanted]
-
-
 def propose_all(
     study: Study, names: Sequence[str], segmenter: Proposer, progress: Progress
 ) -> list[str]:

@@ -26,16 +26,26 @@ class Needs(IntEnum):
 class Action:
     """One thing that the user can do. Its functions are asked again after every change.
 
-    Attributes:
-        name: Its key in `Window.commands`.
-        text: Its words, or a function that gives them.
-        keys: Its shortcuts, separated by spaces.
-        icon: A name in qtawesome's mdi6 font.
-        enabled: A condition beyond `needs`.
-        checked: Makes it checkable.
-        choice_of: Actions that share this word are shown as a choice of one.
-        repeats: Whether holding its key repeats it.
-        prominent: Labelled on the toolbar, and the main button in the bar.
+    Attributes
+    ----------
+    name
+        Its key in `Window.commands`.
+    text
+        Its words, or a function that gives them.
+    keys
+        Its shortcuts, separated by spaces.
+    icon
+        A name in qtawesome's mdi6 font.
+    enabled
+        A condition beyond `needs`.
+    checked
+        Makes it checkable.
+    choice_of
+        Actions that share this word are shown as a choice of one.
+    repeats
+        Whether holding its key repeats it.
+    prominent
+        Labelled on the toolbar, and the main button in the bar.
     """
 
     name: str
@@ -64,10 +74,14 @@ class Choice(NamedTuple):
 class Submenu:
     """A menu within a menu, or a button on the toolbar that opens it.
 
-    Attributes:
-        choices: Fills it each time that it opens. Without this, actions place themselves in it.
-        widget: Stands at its end.
-        caption: The words on its toolbar button, which otherwise has only the icon.
+    Attributes
+    ----------
+    choices
+        Fills it each time that it opens. Without this, actions place themselves in it.
+    widget
+        Stands at its end.
+    caption
+        The words on its toolbar button, which otherwise has only the icon.
     """
 
     name: str

@@ -53,5 +53,6 @@ class ExportController(Controller):
         self.workers.run("Writing the report", write, partial(self._written, words, page))
 
     def _written(self, words: str, path: Path, problems: list[str]) -> None:
+        self.document.save()  # a report's pictures count as shown
         show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(path))
         self.banners.report(words, problems, {"Open": show, "Close": None})

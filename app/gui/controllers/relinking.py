@@ -19,7 +19,7 @@ Choices = Mapping[str, Callable[[], object] | None]
 
 
 @dataclass(frozen=True)
-class Findings:
+class Unresolved:
     missing: list[str]
     rotated: list[Rotated]
     conflicts: list[str]
@@ -42,7 +42,7 @@ class RelinkController(Controller):
         else:
             self.workers.run("Finding work on changed files", partial(_examine, study), report)
 
-    def _report(self, study: Study, found: Findings) -> None:
+    def _report(self, study: Study, found: Unresolved) -> None:
         if study is not self.document.study:
             return
         count, names = counted(len(found.missing), "missing image"), ", ".join(found.missing)
@@ -128,13 +128,13 @@ class RelinkController(Controller):
         self._told, self._conflicts = {}, []
 
 
-def _examine(study: Study, progress: Progress = quietly) -> Findings:
+def _examine(study: Study, progress: Progress = quietly) -> Unresolved:
     if not study.is_settled:
         study.settle(progress)
     rotated = find_rotated(study)
     there = {one.work for one in rotated}
     missing = sorted({work.sighting.path for work in study.missing if work not in there})
-    return Findings(missing, [one for one in rotated if one.work.journal.is_own], study.conflicts)
+    return Unresolved(missing, [one for one in rotated if one.work.journal.is_own], study.conflicts)
 
 
 def _listed(names: list[str]) -> str:

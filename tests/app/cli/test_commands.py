@@ -8,6 +8,7 @@ import pytest
 
 from dermotrace.core import read_mask
 from dermotrace.core.csv_files import read_csv
+from dermotrace.core.storage.records import Rules
 from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter
 
@@ -72,8 +73,8 @@ def test_the_reports_figures_equal_those_of_score_on_the_exported_masks(
     scored = json.loads(run("score", tmp_path / "out", clinic / "masks", "--json")[1])
     assert run("report", images, "-o", tmp_path / "r.html")[0] == 0
     rows, page = read_csv(tmp_path / "r.csv"), (tmp_path / "r.html").read_text("utf-8")
-    for key in ("dice", "assd", "hd95"):
-        assert [float(row[f"reader_{key}"]) for row in rows] == pytest.approx(
+    for key, unit in (("dice", ""), ("assd", "_px"), ("hd95", "_px")):
+        assert [float(row[f"reader_{key}{unit}"]) for row in rows] == pytest.approx(
             [i[key] for i in scored["images"]], abs=1e-6
         )
     assert (
@@ -161,7 +162,8 @@ def test_the_report_covers_every_image_even_if_the_index_is_lost(run, images, tm
     for _ in range(2):
         run("report", images, "-o", tmp_path / "r.html")
         assert [bool(row["model_dice"]) for row in read_csv(tmp_path / "r.csv")] == [True] * 4
-        (images / "dermotrace-review" / "index.sqlite").unlink()
+        (index,) = (images / "dermotrace-review").glob("index*.sqlite")
+        index.unlink()
 
 
 def test_a_second_report_needs_no_model(run, images, tmp_path, monkeypatch):
@@ -169,3 +171,19 @@ def test_a_second_report_needs_no_model(run, images, tmp_path, monkeypatch):
     monkeypatch.delattr("dermotrace.models.segmenter.Segmenter.load")
     assert run("report", images, "-o", tmp_path / "second.html")[0] == 0
     assert read_csv(tmp_path / "second.csv") == read_csv(tmp_path / "first.csv")
+
+
+def test_under_the_blind_rule_the_commands_show_no_more_than_the_window(run, images, tmp_path):
+    for reader, names in (("Bob", (FIRST, SECOND)), ("Cy", (FIRST, SECOND)), ("Ann", (SECOND,))):
+        study = Study(images, reader)
+        study.set_rules(Rules(blind=True))
+        for name in names:
+            put(study, name, disc())
+    run("export", images, "-o", tmp_path / "out", "--take", "majority", "--reader", "Ann")
+    assert [path.name[:12] for path in (tmp_path / "out").glob("*.png")] == ["synthetic_02"]
+    for arguments, scored in ((["--reader", "Ann"], [SECOND]), ([], [])):
+        _, _, error = run("report", images, "-o", tmp_path / "r.html", *arguments)
+        rows = read_csv(tmp_path / "r.csv")
+        assert [row["image"] for row in rows if row.get("model_dice")] == scored
+        assert (tmp_path / "r.html").read_text("utf-8").count("<img") == len(scored)
+        assert "Blind reading is on" in error
