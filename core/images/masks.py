@@ -56,6 +56,11 @@ def read_mask(path: str | PathLike[str], image: str | PathLike[str] | None = Non
     ------
     UserError
         If the file is a photograph, only a line, or has several labels and none is the lesion.
+
+    Examples
+    --------
+    >>> read_mask("demo/masks/synthetic_01_segmentation.png").shape
+    (960, 1280)
     """
     with reading(Path(path)):
         found = read_labels(Path(path), Path(image) if image else None)

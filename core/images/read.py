@@ -25,7 +25,25 @@ Image.MAX_IMAGE_PIXELS = None  # check_size holds our own limit
 
 
 def read_image(path: str | PathLike[str]) -> Picture:
-    """The full-size picture in a JPEG, PNG, BMP, TIFF, WebP, HEIC or DICOM file."""
+    """Read the full-size picture in a JPEG, PNG, BMP, TIFF, WebP, HEIC or DICOM file.
+
+    Returns
+    -------
+    Picture
+        Its `pixels` are upright sRGB, uint8, height × width × 3. Its `header` has the size as
+        (width, height), and the millimetres per pixel if the file gives them.
+
+    Raises
+    ------
+    UserError
+        If the file is missing, damaged or too large.
+
+    Examples
+    --------
+    >>> picture = read_image("demo/images/synthetic_01.jpg")
+    >>> picture.pixels.shape, picture.header.size
+    ((960, 1280, 3), (1280, 960))
+    """
     with _opened(Path(path)) as (image, header):
         return Picture(_as_array(_upright_srgb(image)), header)
 
