@@ -134,3 +134,16 @@ def read_only(monkeypatch):
 
     monkeypatch.setattr(Path, "touch", refuse)
     return folders
+
+
+@pytest.fixture(scope="session")
+def small_weights():
+    """The bundled model at a quarter of the input's area and with one look, which is quick."""
+    from dataclasses import replace
+
+    from dermotrace.models import library
+    from dermotrace.models.model import Model
+
+    model = Model.load(library.find("msfnet").path)
+    model.card = replace(model.card, size=(48, 64), zoom=False, flips=False)
+    return model.to_bytes()

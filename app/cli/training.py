@@ -33,10 +33,11 @@ def finetune(
     for image, why in set_aside.items():
         say(f"Set aside: {image}. {why}")
     if as_json:
-        keys = "adopted", "model", "before", "after", "reason", "checked"
+        keys = "adopted", "model", "before", "after", "reason", "advice", "checked"
         print(json.dumps({key: getattr(outcome, key) for key in keys} | {"set_aside": set_aside}))
     else:
-        print(f"{outcome.reason}\nThe model in use is {outcome.model}.")
+        print(f"{outcome.reason} {outcome.advice}".rstrip())
+        print(f"The model in use is {outcome.model}.")
     finish(outcome.problems)
 
 

@@ -20,6 +20,7 @@ from dermotrace.app.gui.controllers.messages import MessageController
 from dermotrace.app.gui.controllers.opening import FolderController
 from dermotrace.app.gui.controllers.readers import ReaderController
 from dermotrace.app.gui.controllers.scale import ScaleController
+from dermotrace.app.gui.controllers.style import StyleController
 from dermotrace.app.gui.controllers.viewing import ViewController
 from dermotrace.app.gui.menus import Menus
 from dermotrace.app.gui.panels.workspace import Workspace
@@ -40,6 +41,7 @@ class Window(Workspace):
         self.viewing = ViewController(self)
         self.readers = ReaderController(self, self.folders)
         self.finetuning = FinetuneController(self, self.folders)
+        self.drawing_style = StyleController(self)
         self.help = HelpController(self)
         self.messages = MessageController(self)
 

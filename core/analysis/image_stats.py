@@ -13,7 +13,7 @@ from dermotrace.core.geometry.metrics import Scores, compare_outlines
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.picture import Spacing
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.storage.records import Revision, State, Styled
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.proposal_cache import Proposer
 from dermotrace.core.study.reading import ReadingSession
@@ -53,6 +53,12 @@ class ImageStats:
         Blind reading hides its scores, so the row has only its name and state.
     taught
         `model` was fine-tuned on this image, so that its score proves nothing.
+    colour_help
+        A tool that follows the picture's colours placed some of the border.
+    model_scores
+        Those of the model's own proposal, as is `proposal_size`.
+    styled_scores
+        Those of the proposal that the reader saw, if their style had moved it.
     agreement
         By pair of readers: their scores, the second's longest diameter, and whether
         all their outlines were independent.
@@ -65,6 +71,7 @@ class ImageStats:
     model: str = ""
     taught: bool = False
     independent: bool = False
+    colour_help: bool = False
     unchanged: bool = False
     gestures: int = 0
     seconds: float = 0.0
@@ -73,6 +80,7 @@ class ImageStats:
     proposal_size: Measurements | None = None
     reference_size: Measurements | None = None
     model_scores: Scores | None = None
+    styled_scores: Scores | None = None
     reader_scores: Scores | None = None
     correction: Scores | None = None
     agreement: dict[tuple[str, str], tuple[Scores, float, bool]] = field(default_factory=dict)
@@ -183,6 +191,7 @@ class Scorer:
         if (work := study.work(name)) and work.latest and outline:
             history = work.all(Revision)
             row.independent = work.is_independent(work.latest)
+            row.colour_help = work.had_colour_help(work.latest)
             row.unchanged = work.is_unchanged(work.latest)
             row.gestures = sum(revision.gesture for revision in history)
             row.seconds = sum(revision.seconds for revision in history)
@@ -195,6 +204,11 @@ class Scorer:
         row.model_scores, row.reader_scores, row.correction = compare_all(
             proposal, outline, reference, lambda a, b: self.scores(a, b, spacing)
         )
+        plain = work.plain_proposal if work and work.state != State.NEW else None
+        if work and isinstance(plain, Styled):
+            own = Keyed.stored(work, plain)
+            row.styled_scores, row.proposal_size = row.model_scores, self.size(own, spacing)
+            row.model_scores = self.scores(own, reference, spacing)
 
     def _agree(self, row: ImageStats, spacing: Spacing | None) -> None:
         counted = {

@@ -92,6 +92,12 @@ def _model(rows: Sequence[ImageStats], model: str, reference: str) -> Section:
     fair = [row for row in scored if not row.taught]
     section = Section(f"Proposals of {model} against {reference}")
     section.rows += _statistics([_scored(row.model_scores, row) for row in fair])
+    if styled := [_scored(row.styled_scores, row) for row in fair if row.styled_scores]:
+        section.rows += [
+            ["As shown, where the reader's style had moved them"],
+            *_statistics(styled),
+        ]
+        section.notes.append("The first figures and the charts are of the model alone.")
     if len(fair) < len(scored):
         section.notes.append(
             "Left out, as the model was fine-tuned on them: "
@@ -117,7 +123,7 @@ def _reader(accepted: Sequence[ImageStats], reader: str, reference: str) -> Sect
             [words.capitalize()],
             *_statistics([_scored(r.reader_scores, r) for r in group]),
         ]
-    section.notes += _unchanged(scored)
+    section.notes += _unchanged(scored) + _colour_help(scored)
     section.charts += _bland_altman(scored, "outline_size", "reader")
     return section
 
@@ -144,6 +150,7 @@ def _agreement(rows: Sequence[ImageStats]) -> Section:
     section = Section("Agreement between readers")
     for ((a, b), assisted), scored in sorted(groups.items()):
         section.rows += [[f"{a} and {b}: {ORIGINS[not assisted]}"], *_statistics(scored)]
+    section.notes += _colour_help([row for row in rows if row.agreement])
     if any(assisted for _, assisted in groups):
         section.notes.append(
             "Readers who accept the same proposal agree perfectly, which proves nothing. "
@@ -224,6 +231,12 @@ def _bland_altman(rows: Sequence[ImageStats], size: str, who: str) -> Iterator[C
 def _scored(scores: Scores | None, row: ImageStats) -> Scored:
     assert scores and row.reference_size
     return scores, row.reference_size.longest
+
+
+def _colour_help(rows: Sequence[ImageStats]) -> list[str]:
+    if not (helped := sum(row.colour_help for row in rows if row.independent)):
+        return []
+    return [f"This reader's independent outlines that had help from the colours: {helped}."]
 
 
 def _unchanged(rows: Sequence[ImageStats]) -> list[str]:

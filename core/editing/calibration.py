@@ -13,7 +13,7 @@ from dermotrace.core.editing.distance_field import Grid, depth
 from dermotrace.core.editing.proposal import solid_lesion
 from dermotrace.core.geometry.outline import Outline
 
-THRESHOLDS = np.linspace(-3, 3, 9)
+THRESHOLDS = np.linspace(-3, 4.5, 11)
 """Logits."""
 MARGINS = np.linspace(-0.45, 0.55, 41)
 """Radii of the lesion."""
@@ -24,7 +24,7 @@ SLACK = 0.02
 """Errors well below this are all as good as each other."""
 SHARPNESS = 2.0
 """An outline makes a setting that halves its error 2 ** SHARPNESS times as likely."""
-THRESHOLD_SPREAD, MARGIN_SPREAD = 1.0, 0.25
+THRESHOLD_SPREAD, MARGIN_SPREAD = 1.2, 0.25
 NO_STYLE = 0.8
 """How likely it is, before any outline is seen, that the model already draws as the reader does."""
 

@@ -123,7 +123,7 @@ def _sides(picture: Pixels, distance: np.ndarray, radius: float) -> tuple[np.nda
     deep = start
     for _ in range(3):
         inside, outside = (deep > 0.02) & (deep < 0.3), (deep < -0.02) & (deep > -0.25)
-        likeness, _ = pigment(small, inside, outside, 0.06)
+        likeness, _ = pigment(np.asarray(small), inside, outside, 0.06)
         lesion = _field(start, cv2.GaussianBlur(likeness, (0, 0), 1), np.float32(1)) > 0
         deep = depth(lesion) / np.float32(radius * scale)
     deep = cv2.resize(deep, size)

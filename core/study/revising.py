@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Proposed, Record, Revision, State
+from dermotrace.core.storage.records import Proposed, Record, Revision, State, Styled
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.study import Study
@@ -37,14 +37,28 @@ def revise(
 
 
 def keep_proposal(study: Study, identity: Identity, proposal: Proposal) -> None:
-    """Once a person has worked on an image, its stored proposal is never replaced."""
+    """Store a proposal as the reader saw it and, if a style moved it, as the model drew it.
+
+    Once a person has worked on an image, its stored proposal is never replaced.
+    """
     work = study.work(identity.name)
     stored = work.last(Proposed) if work else None
-    if stored and (stored.model == proposal.model or study.state(identity.name) != State.NEW):
+    if stored and study.state(identity.name) != State.NEW:
         return
     blob = Draft(proposal.outline).to_bytes()
+    if stored and (stored.model, stored.draft) == (proposal.model, blob_name(blob)):
+        return
     record = Proposed(draft=blob_name(blob), model=proposal.model, confidence=proposal.confidence)
     study.record(identity, record, [blob])
+    if moved := proposal.adjustment:
+        plain = Draft(moved.plain.outline).to_bytes()
+        styled = Styled(
+            proposed=record.uid,
+            draft=blob_name(plain),
+            threshold=moved.threshold,
+            margin=moved.margin,
+        )
+        study.record(identity, styled, [plain])
 
 
 def standing_of(work: Work | None) -> Standing:

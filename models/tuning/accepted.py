@@ -15,6 +15,7 @@ from dermotrace.core.storage.records import Lesson
 from dermotrace.core.study import holdout
 from dermotrace.core.study.selection import Chosen, check_untouched, select, verified
 from dermotrace.core.study.study import Study
+from dermotrace.core.wording import counted
 from dermotrace.models.preprocess import landscape, working_copy
 from dermotrace.models.training.samples import Sample, pack
 from dermotrace.models.tuning.outcome import Place, Request
@@ -63,8 +64,13 @@ def gather(request: Request, problems: list[str], progress: Progress) -> list[Ac
     for folder in request.folders:
         study = Study.settled(folder, request.reader)
         chosen = verified(study, select(study, edited=request.edited), problems, progress)
-        readable = [item for item, _ in each(chosen, lambda c, s=study: s.header(c.name), problems)]  # type: ignore[misc]
-        for item, case in zip(readable, holdout.cases_of(study, readable), strict=True):
+        own = [item for item in chosen if not item.by_model]
+        if unreviewed := len(chosen) - len(own):
+            problems.append(
+                f"Left out of {folder}: {counted(unreviewed, 'imported mask')} that a model drew "
+                "and nobody has reviewed."
+            )
+        for item, case in zip(own, holdout.cases_of(study, own), strict=True):
             wanted[(study.folder / item.name).resolve()] = study, item, case
         study.index.flush()
     return [one for _, one in each(list(wanted.values()), lambda w: _read(*w), problems, progress)]

@@ -18,7 +18,17 @@ from dermotrace.models.tuning.accepted import Accepted, gather
 from dermotrace.models.tuning.adapting import adapt
 from dermotrace.models.tuning.check import check, proposed_mask, reweighted, tolerance
 from dermotrace.models.tuning.mistakes import find_mistakes
-from dermotrace.models.tuning.outcome import Outcome, Place, Request, Role, Status, too_few
+from dermotrace.models.tuning.outcome import (
+    CHECKING,
+    FINISHING,
+    LEARNING,
+    Outcome,
+    Place,
+    Request,
+    Role,
+    Status,
+    too_few,
+)
 
 Watch = Callable[[Status], None]
 SECONDS = (40, 400), (44, 170)
@@ -72,10 +82,10 @@ def _finetune(request: Request, accepted: list[Accepted], watch: Watch) -> Outco
         return Outcome(reason + KEPT, set_aside=set_aside, advice=advice)
     seconds = request.seconds or float(np.interp(len(accepted), *SECONDS))
     first, last = (1 - AFTER_CHECK) * seconds, AFTER_CHECK * seconds
-    learning = _stage(watch, "Learning from your outlines", 0.12, 0.7, last + 6)
+    learning = _stage(watch, "Learning from your outlines", LEARNING, CHECKING, last + 6)
     tuned = adapt(base, _samples(training), first, learning)
 
-    watch(Status("Checking the new model", 0.72, last + 4))
+    watch(Status("Checking the new model", CHECKING, last + 4))
     current = base if library.in_use().hash == base.hash else Segmenter.load(device=request.device)
     samples, drawn = reweighted(_samples(sound), _samples(held)), _drawn(tuned, held)
     outcome = replace(
@@ -88,7 +98,7 @@ def _finetune(request: Request, accepted: list[Accepted], watch: Watch) -> Outco
         return replace(outcome, reason=outcome.reason + KEPT, advice=_advice(outcome, sound))
 
     data = f"{counted(len(training), 'outline')} to learn from, {len(held)} held out"
-    finishing = _stage(watch, "It is better. Learning from the rest", 0.75, 0.98, 2)
+    finishing = _stage(watch, "It is better. Learning from the rest", FINISHING, 0.98, 2)
     fresh = [replace(sample, weight=2 * sample.weight) for sample in _samples(held)]
     final = adapt(tuned, [*_samples(training), *fresh], last, finishing, again=True)
     # Having learnt from them, it must draw these at least as well, or something went wrong.

@@ -13,6 +13,8 @@ from dermotrace.models import library
 from dermotrace.models.card import hash_of
 
 FEWEST_OUTLINES = 20
+STAGE_STARTS = READING, LEARNING, CHECKING, FINISHING = 0.0, 0.12, 0.7, 0.74
+"""The share of a fine-tune that is done when each of its stages begins."""
 Place = tuple[Path, str]
 """A folder, and an image's name in it."""
 
@@ -40,7 +42,6 @@ class Status:
     words: str
     share: float
     seconds_left: float | None = None
-    loss: float | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from dermotrace.app.gui.canvas import overlays
 from dermotrace.app.gui.canvas.key_pointer import KeyPointer
 from dermotrace.app.gui.canvas.painting import BACKDROP, Pen, render
 from dermotrace.app.gui.canvas.pyramid import Pyramid
-from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
+from dermotrace.app.gui.canvas.tools.tool import CUT_KEYS, Gesture, Tool
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common.widgets import claimable
 from dermotrace.app.gui.state.window_state import WindowState
@@ -136,12 +136,15 @@ class Canvas(QWidget):
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
         elif self.options.look.hidden:
             self.options.set("hidden", False)
-        elif (draft := self.document.draft) and event.button() == Button.LeftButton:
+        elif (draft := self.document.draft) and event.buttons() == event.button():
+            right = event.button() == Button.RightButton
             eraser = event.pointingDevice().pointerType() == QPointingDevice.PointerType.Eraser
-            alt = eraser or bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
-            self.tool.begin(Gesture(draft, [point], alt))
-        elif draft and event.button() == Button.RightButton and not self.tool.gesture:
-            self.tool.right_click(draft, point)
+            cuts = right or eraser or bool(event.modifiers() & CUT_KEYS)
+            snaps = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            if event.button() == Button.LeftButton or (right and self.tool.right_drags):
+                self.tool.begin(Gesture(draft, [point], cuts, snaps, right))
+            elif right:
+                self.tool.right_click(draft, point)
         self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -163,7 +166,9 @@ class Canvas(QWidget):
         ):
             self._panning = None
             self._hold_space(self._space)
-        elif event.button() == Button.LeftButton:
+        elif (gesture := self.tool.gesture) and event.button() == (
+            Button.RightButton if gesture.right else Button.LeftButton
+        ):
             self.tool.point_at(self.view.to_image(event.position()))
             self.tool.end()
         self.update()

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QKeyEvent
 
 from dermotrace.app.gui.canvas.painting import Pen
-from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
+from dermotrace.app.gui.canvas.tools.tool import CUT_KEYS, Gesture, Tool
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.state.document import Document
 from dermotrace.app.gui.state.view_options import ViewOptions
@@ -63,7 +63,7 @@ class KeyPointer:
                 tool.right_click(draft, point)
             else:
                 self._held = True
-                tool.begin(Gesture(draft, [point], bool(event.modifiers() & Modifier.AltModifier)))
+                tool.begin(Gesture(draft, [point], bool(event.modifiers() & CUT_KEYS)))
         canvas.update()
 
     def release(self, event: QKeyEvent) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dermotrace.app.gui.canvas.tools.brush import Brush, Eraser
+from dermotrace.app.gui.canvas.tools.cut import Cut
 from dermotrace.app.gui.canvas.tools.parts import DeletePart
 from dermotrace.app.gui.canvas.tools.polygon import Polygon
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs, Submenu
@@ -59,6 +60,7 @@ class EditController(Controller):
         yield self.tool_action("border", self.window.default_tool, "V", "mdi6.gesture-tap")
         yield self.tool_action("brush", Brush(document), "B", "mdi6.brush")
         yield self.tool_action("eraser", Eraser(document), "E", "mdi6.eraser")
+        yield self.tool_action("cut", Cut(document), "T", "mdi6.content-cut")
         yield self.tool_action("polygon", Polygon(document), "P", "mdi6.vector-polygon")
         yield self.tool_action("delete_part", DeletePart(document), "Del", "mdi6.delete-outline")
         yield Action("cancel", "Cancel the gesture", self._cancel, "", Needs.IMAGE_VIEW, keys="Esc")
@@ -76,6 +78,16 @@ class EditController(Controller):
             "Tidy", "Tidy the outline", "Toolbar/tools", Needs.IMAGE_VIEW, icon="mdi6.auto-fix"
         )
         shape, restart = "Edit/shape Tidy/shape", "Edit/restart Tidy/restart"
+        yield Action(
+            "snap",
+            "Snap to the pigment",
+            self.window.assistant.snap,
+            "Edit/shape Tidy/shape",
+            Needs.PICTURE,
+            keys="G",
+            icon="mdi6.magnet",
+            enabled=lambda: (draft := self.document.draft) and not draft.outline.is_empty,
+        )
         yield Action(
             "smooth", "Smooth", self._edit("Smooth", edits.smooth), shape, Needs.PICTURE, keys="S"
         )

@@ -1,11 +1,11 @@
 """Fine-tuning: which folders, how far along, and what came of it."""
 
+from bisect import bisect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QDialog,
@@ -18,10 +18,8 @@ from PySide6.QtWidgets import (
 
 from dermotrace.app.gui.common.widgets import IncludeEdited, button, column, holder, label, row
 from dermotrace.app.gui.dialogs.outcome import OutcomeView
-from dermotrace.app.gui.panels.chart_view import ChartView
 from dermotrace.app.gui.state.finetune_job import FinetuneJob
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.analysis.charts import Chart
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.synthetic import is_demo
 from dermotrace.core.progress import Progress
@@ -29,14 +27,19 @@ from dermotrace.core.settings import folders_present
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted, duration
-from dermotrace.models.tuning.outcome import Outcome, Request, Status, too_few
+from dermotrace.models.tuning.outcome import STAGE_STARTS, Outcome, Request, Status, too_few
 
 INTRODUCTION = (
     "The model learns to outline as you do, from the outlines that you have accepted. It takes a "
-    "few minutes, and you can go on working. The new model is used only if it does better on "
+    "minute or more, and you can go on working. The new model is used only if it does better on "
     "images that it has not seen."
 )
-CURVE_POINTS = 24
+STAGES = (
+    "1. Read your outlines, and set aside any that look like mistakes",
+    "2. Learn from most of them",
+    "3. Check the new model on the others",
+    "4. If it is better, learn from those too",
+)
 Counts = dict[Path, tuple[set[Path], set[Path]]]
 """For each folder, its accepted images, and those together with the corrected ones."""
 
@@ -60,7 +63,7 @@ class FinetuneDialog(QDialog):
         self.edited.toggled.connect(self._update)
         self.start = button("Fine-tune", self._start, primary=True)
         self.words, self.bar = label(kind="lead", wrap=True), QProgressBar(maximum=100)
-        self.curve = ChartView(self._chart(), 0.9)
+        self._stages = [label() for _ in STAGES]
         self.cancel = button("Cancel", self._cancel)
         self._go_on = button("Go on working", self.hide)
         self.pages = QStackedWidget()
@@ -75,7 +78,7 @@ class FinetuneDialog(QDialog):
             column(
                 self.words,
                 self.bar,
-                row(None, self.curve, None),
+                *self._stages,
                 None,
                 row(None, self.cancel, self._go_on),
             ),
@@ -135,15 +138,6 @@ class FinetuneDialog(QDialog):
         self.job.advanced.emit(Status("", 0))
         self.hide()
 
-    def _chart(self) -> Chart:
-        losses = np.reshape(self.job.losses, (-1, 2))
-        means = [
-            tuple(part.mean(axis=0)) for part in np.array_split(losses, CURVE_POINTS) if len(part)
-        ]
-        return Chart(
-            "How far the model is from your outlines", "% done", "error", means, joined=True
-        )
-
     def _show_progress(self, status: Status) -> None:
         self._drop_outcome()
         if self.pages.currentIndex() != 1:
@@ -155,8 +149,11 @@ class FinetuneDialog(QDialog):
             else f"{status.words}…"
         )
         self.bar.setValue(round(100 * status.share))
-        if self.isVisible():
-            self.curve.show_chart(self._chart())
+        reached = bisect(STAGE_STARTS, status.share) - 1
+        for place, (line, words) in enumerate(zip(self._stages, STAGES, strict=True)):
+            line.setText(f"{words}: done" if place < reached else words)
+            line.setEnabled(place <= reached)
+            line.setVisible(not (self.job.request and self.job.request.candidate))
 
     def _show_outcome(self, outcome: Outcome) -> None:
         self._drop_outcome()

@@ -65,5 +65,5 @@ def _cells(record: Revision | Proposed) -> tuple[str, str, str]:
     return (
         (when, record.tool, record.state.title())
         if isinstance(record, Revision)
-        else (when, "The model's proposal", "")
+        else (when, "The proposal", "")
     )

@@ -28,6 +28,8 @@ class OutcomeView(QWidget):
         self._state, self._places = state, list(outcome.set_aside)
         self.sentence = label(outcome.reason, "lead", wrap=True)
         layout = column(self.sentence)
+        if outcome.advice:
+            layout.addWidget(label(outcome.advice, wrap=True))
         if outcome.adopted:
             fixed = state.document.study and state.document.study.rules.model
             words = (

@@ -18,6 +18,7 @@ from dermotrace.app.gui.panels.side import SidePanel
 from dermotrace.app.gui.panels.status import StatusLine
 from dermotrace.app.gui.panels.study_view import StudyView
 from dermotrace.app.gui.panels.welcome import Welcome
+from dermotrace.app.gui.state.assistant import Assistant
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.settings import read_settings, remember
 
@@ -36,7 +37,8 @@ class Workspace(QMainWindow):
         self.document, self.queue, self.workers = state.document, state.queue, state.workers
         self.commands: dict[str, QAction] = {}
         self.view = "image_view"
-        self.default_tool = Border(self.document)
+        self.assistant = Assistant(state.document, state.workers, state.model)
+        self.default_tool = Border(self.assistant)
         self.banners, self.status, self.welcome = Banners(), StatusLine(state), Welcome()
         self.images = ImageList(state)
         self.canvas = Canvas(state, self.default_tool)

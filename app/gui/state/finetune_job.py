@@ -14,16 +14,15 @@ class FinetuneJob(QObject):
 
     def __init__(self, state: WindowState) -> None:
         super().__init__(state)
-        self._saver, self._lane = state.saver, state.workers.lane("fine-tune")
+        self._saver, self.lane = state.saver, state.workers.lane("fine-tune")
         self.process: TuningProcess | None = None
         self.request: Request | None = None
-        self.losses: list[tuple[float, float]] = []
 
     def start(self, request: Request) -> None:
         if unsaved := self._saver.save_now():  # the other process reads the work from disk
             self.finished.emit(Outcome(str(unsaved), failed=True))
             return
-        self.process, self.request, self.losses = TuningProcess(request), request, []
+        self.process, self.request = TuningProcess(request), request
         self._listen(self.process)
         self.advanced.emit(Status("Starting", 0))
 
@@ -33,7 +32,7 @@ class FinetuneJob(QObject):
             process.stop()
 
     def _listen(self, process: TuningProcess) -> None:
-        self._lane.submit(
+        self.lane.submit(
             process.receive, lambda m: self._hear(process, m), lambda e: self._hear(process, e)
         )
 
@@ -41,7 +40,6 @@ class FinetuneJob(QObject):
         if process is not self.process or not (request := self.request):
             return
         if isinstance(message, Status):
-            self.losses += [] if message.loss is None else [(100 * message.share, message.loss)]
             self.advanced.emit(message)
             self._listen(process)
             return
@@ -51,7 +49,7 @@ class FinetuneJob(QObject):
         elif request.candidate:
             self.finished.emit(message)
         else:
-            self._lane.submit(
+            self.lane.submit(
                 lambda: conclude(message, request.reader), self.finished.emit, self._fail
             )
 

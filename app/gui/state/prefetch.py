@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from dermotrace.app.gui.common.workers import Workers
 from dermotrace.app.gui.state.model_loader import ModelLoader
 from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.editing.style import Style
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.identity import stamp_of
 from dermotrace.core.study.reading import LoadedImage, ReadingSession, load_image
@@ -59,7 +60,7 @@ class Prefetcher(QObject):
             if image := self.get(name):
                 self._images[name] = self._images.pop(name, image)
             elif (session := self._session) and name not in self._reading:
-                request = session.study, name, self._model.hash, session.reviewing
+                request = session.study, name, self._model.hash, session.reviewing, session.style
                 self.lane.submit(
                     partial(_read, *request, self._reading), partial(self._arrive, self._reading)
                 )
@@ -86,11 +87,11 @@ class Prefetcher(QObject):
         images = [self._images[name] for name in self._wanted if name in self._images]
         if images:
             model.warm_up()
-        if not (self._session and model.segmenter):
+        if not ((session := self._session) and model.segmenter):
             return
         for image in images:
             if image.picture and not (image.proposal and image.proposal.model == model.hash):
-                work = partial(_propose, self._session.study, image, model.segmenter)
+                work = partial(_propose, session.study, image, model.segmenter, session.style)
                 model.lane.submit(work, partial(self._proposed, image))
 
     def _proposed(self, image: LoadedImage, proposal: Proposal) -> None:
@@ -101,24 +102,27 @@ class Prefetcher(QObject):
         self._model.tell()
 
 
-def traced(proposal: Proposal) -> Proposal:
-    """With its outline worked out now, in the lane, rather than later on the GUI thread."""
-    _ = proposal.outline, proposal.confidence
-    return proposal
+def traced(proposal: Proposal, style: Style) -> Proposal:
+    """In the style, with its outlines worked out now, in the lane, and not on the GUI thread."""
+    styled = style.apply(proposal)
+    _ = styled.outline, styled.plain.outline, styled.confidence
+    return styled
 
 
-def _read(study: Study, name: str, model: str, colleague: str, begun: set[str]) -> LoadedImage:
+def _read(
+    study: Study, name: str, model: str, colleague: str, style: Style, begun: set[str]
+) -> LoadedImage:
     begun.add(name)
     image = load_image(study, name, model, colleague)
     if image.proposal:
-        traced(image.proposal)
+        image.proposal = traced(image.proposal, style)
     return image
 
 
-def _propose(study: Study, image: LoadedImage, segmenter: "Segmenter") -> Proposal:
+def _propose(study: Study, image: LoadedImage, segmenter: "Segmenter", style: Style) -> Proposal:
     assert image.picture and image.identity
     if not (proposal := proposal_cache.cached(study, image.name, segmenter.hash)):
         proposal = segmenter.propose(image.picture.pixels, image.picture.header.size)
         if stamp_of(study.folder / image.name) == image.identity.stamp:
             proposal_cache.keep(study, image.name, proposal)
-    return traced(proposal)
+    return traced(proposal, style)

@@ -2,7 +2,7 @@
 
 import io
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from dermotrace.app.gui.common.workers import Lane, Workers
 from dermotrace.app.gui.state.document import Document
 from dermotrace.app.gui.state.model_loader import ModelLoader
 from dermotrace.app.gui.state.prefetch import traced
+from dermotrace.core.editing.style import Style
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.study import proposal_cache
@@ -34,6 +35,7 @@ class Request:
     model: str
     colleague: str
     propose: bool
+    style: Style
 
 
 class Thumbnails(QObject):
@@ -73,7 +75,8 @@ class Thumbnails(QObject):
         if not (session := self.document.session):
             return None
         study = session.study
-        request = Request(study, name, session.model, session.reviewing, not session.hides(name))
+        style, propose = replace(session.style, examples=()), not session.hides(name)
+        request = Request(study, name, session.model, session.reviewing, propose, style)
         if (known := self._images.get(request)) and (known.error or session.is_current(known)):
             return known
         if request not in self._asked:
@@ -102,7 +105,7 @@ def _outlined(request: Request, model: ModelLoader) -> LoadedImage:
     if request.propose and not (image.error or image.standing.draft):
         with suppress(UserError):
             proposal = image.proposal or proposal_cache.propose(study, name, model.wait_for_model())
-            image.proposal = traced(proposal)
+            image.proposal = traced(proposal, request.style)
     return image
 
 

@@ -17,6 +17,7 @@ from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
 from dermotrace.core.study.reading.other_windows import OwnRevisions
 from dermotrace.core.study.reading.steps import Change, Entry, Step, entry, renewed
+from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reading.visibility import Visibility
 from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.revising import Standing, revise
@@ -68,9 +69,11 @@ class ReadingSession(Visibility):
 
     @classmethod
     def resume(cls, study: Study, reference: Reference | None = None) -> "ReadingSession":
-        """A session that is blind if the reader last chose so for this folder."""
+        """A session that is blind if the reader last chose so for this folder, in their style."""
         choices = about_folder(study.folder).get("blind", {})
-        return cls(study, reference, blind=choices.get(study.reader, False))
+        session = cls(study, reference, blind=choices.get(study.reader, False))
+        session.styles = ReaderStyles.load(study.reader)
+        return session
 
     def remember_blindness(self) -> None:
         """Keep the reader's choice of `reads_blind` for `resume`."""
@@ -212,6 +215,7 @@ class ReadingSession(Visibility):
         with self._saving:
             while self._shown_unsaved:
                 self.study.record(*self._shown_unsaved.pop(0))
+        self.styles.save()
         self.study.save()
 
     def _acceptance(self, image: LoadedImage) -> list[Change | Entry]:
@@ -267,11 +271,26 @@ class ReadingSession(Visibility):
         for part in step.parts:
             if isinstance(part, Change):
                 self._revise(part, tool, seconds)
+                if changes == 1:
+                    self._learn(part)
                 self._since = now
             elif part.identity:
                 self.study.record(part.identity, renewed(part.record), part.blobs)
             else:
                 self.study.add(renewed(part.record), part.blobs)
+
+    def _learn(self, change: Change) -> None:
+        """Have the style learn from an acceptance, or forget one that is taken back."""
+        proposal, after = change.proposal, change.after
+        if not (proposal and self.follows_style) or self.reviewing or after.based_on:
+            return
+        style, work = self.styles.of(proposal.model), self.study.work(change.identity.name)
+        if after.state == State.ACCEPTED and after.draft and work and work.latest:
+            # What an earlier style or model drew, and the reader let pass, is no correction.
+            if after.draft.outline == proposal.outline or not work.is_unchanged(work.latest):
+                self.styles.put(style.learn(proposal, after.draft.outline))
+        elif change.before.state == State.ACCEPTED:
+            self.styles.put(style.forget(proposal))
 
     def _revise(self, change: Change, tool: str, seconds: float) -> None:
         identity, after = change.identity, change.after

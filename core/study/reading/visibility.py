@@ -2,11 +2,13 @@
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
+from dermotrace.core.editing.style import Style
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Revision, Shown, State, Verdict
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.reading.loaded_image import LoadedImage
+from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reference import Keyed, Reference
 from dermotrace.core.study.selection import Chosen, select
 from dermotrace.core.study.study import Study
@@ -27,6 +29,7 @@ class Visibility:
         self.study, self.reference, self.model = study, reference, model
         self.reads_blind = blind
         self.reviewing = ""
+        self.styles = ReaderStyles()
         self._shown: dict[str, Shown] = {}
         self._shown_unsaved: list[tuple[Identity, Shown]] = []
 
@@ -35,12 +38,22 @@ class Visibility:
         """Whether the reader reads blind, by choice or by the rules. A second reading never is."""
         return (self.reads_blind or self.study.rules.blind) and not self.reviewing
 
+    @property
+    def follows_style(self) -> bool:
+        """Whether proposals learn from the reader. They never do in a study with a fixed model."""
+        return self.styles.enabled and not self.study.rules.model
+
+    @property
+    def style(self) -> Style:
+        """The style that proposals are drawn in: the reader's, or one that changes nothing."""
+        return self.styles.of(self.model) if self.follows_style else Style()
+
     def hides(self, name: str) -> bool:
         """Whether everything but the picture and the reader's own work is still hidden."""
         return self.blind and not ((work := self.study.work(name)) and work.ever_accepted)
 
     def proposal(self, image: LoadedImage) -> Proposal | None:
-        """The proposal of the model in use, if it is ready and may be seen."""
+        """The model's proposal, in the reader's style, if it is ready and may be seen."""
         return None if self.hides(image.name) else self._current_proposal(image)
 
     def proposed(self, image: LoadedImage) -> Outline | None:
@@ -129,5 +142,9 @@ class Visibility:
         return True
 
     def _current_proposal(self, image: LoadedImage) -> Proposal | None:
-        proposal = image.proposal
-        return proposal if proposal and proposal.model == self.model else None
+        """The style learns only as the open image is accepted, so nothing changes in sight."""
+        if not (image.proposal and image.proposal.model == self.model):
+            return None
+        if image.standing.state == State.NEW:
+            image.proposal = self.style.apply(image.proposal)
+        return image.proposal

@@ -1,16 +1,21 @@
 import multiprocessing
 import os
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
+from finishing import finish_at_once
 
+from dermotrace.app.gui.dialogs import finetune as finetune_dialog
 from dermotrace.app.gui.dialogs.export import ExportDialog
 from dermotrace.app.gui.dialogs.models import ModelsDialog
 from dermotrace.core import read_mask
 from dermotrace.core.storage.records import Lesson, State
 from dermotrace.core.study.study import Study
 from dermotrace.models import library
+from dermotrace.models.tuning import process
+from dermotrace.models.tuning.outcome import Outcome, Request
 
 from driving import wait_until
 from making import FIRST, SECOND, THIRD, outline_of
@@ -36,6 +41,13 @@ def sockets(tmp_path, monkeypatch):
     return log
 
 
+@pytest.fixture
+def quick(small_weights, monkeypatch):
+    """Puts a quick model into use, and makes a fine-tune take one step."""
+    monkeypatch.setattr(finetune_dialog, "Request", partial(Request, seconds=1e-3))
+    library.use(library.take_in(small_weights, library.ADDED, "small").name)
+
+
 def begin_finetune(hands):
     hands.command("finetune")
     hands.window.finetuning.dialog.start.click()
@@ -43,7 +55,7 @@ def begin_finetune(hands):
 
 
 def test_open_edit_undo_accept_reopen_export_and_finetune(
-    open_window, wide_clinic, tmp_path, sockets
+    open_window, wide_clinic, tmp_path, sockets, quick
 ):
     hands = open_window(wide_clinic)
     proposed = hands.outline
@@ -71,10 +83,11 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
         read_mask(tmp_path / "out" / "synthetic_01_segmentation.png"), corrected.to_mask()
     )
 
+    hands.command("reset_style")
     hands.key("D")
     untouched = hands.outline
     job = begin_finetune(hands)
-    wait_until(lambda: job.losses)
+    wait_until(lambda: hands.window.finetuning.dialog.bar.value())
     if os.name != "nt":
         assert os.getpriority(os.PRIO_PROCESS, job.process.pid) > os.getpriority(os.PRIO_PROCESS, 0)
     wait_until(lambda: hands.window.finetuning.dialog.outcome, 300)
@@ -96,7 +109,8 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
 
     hands.command("models")
     models = hands.window.findChild(ModelsDialog)
-    models.table.setCurrentItem(models.table.topLevelItem(0))
+    names = [entry.name for entry in library.entries()]
+    models.table.setCurrentItem(models.table.topLevelItem(names.index("small")))
     hands.push("Use this model", models)
     assert hands.outline == untouched
 
@@ -109,19 +123,30 @@ def test_with_too_few_outlines_it_says_how_many_more(hands):
     assert not dialog.start.isEnabled()
 
 
-@pytest.mark.parametrize("ending", ["cancel", "crash", "close"])
-def test_an_interrupted_finetune_leaves_the_model_and_no_process(open_window, wide_clinic, ending):
-    hands = open_window(wide_clinic)
-    job = begin_finetune(hands)
-    dialog = hands.window.finetuning.dialog
+@pytest.mark.parametrize("ending", ["none", "cancel", "crash", "close"])
+def test_an_interrupted_finetune_leaves_the_model_and_no_process(
+    open_window, images, small_weights, monkeypatch, ending
+):
+    """It is interrupted when a better model is all but adopted, as the ending "none" shows."""
+    bundled = library.entries()
+    better = Outcome("Better.", better=True, weights=small_weights)
+    monkeypatch.setattr(process, "_work", partial(finish_at_once, better))
+    hands = open_window(images)
+    job, dialog = hands.window.finetuning.job, hands.window.finetuning.dialog
+    job.lane.hold()
+    job.start(Request((images,), "Ann"))
+    wait_until((images / "sending").exists)
     if ending == "crash":
         os.kill(job.process.pid, signal.SIGTERM)
-        wait_until(lambda: dialog.outcome)
-        assert "unchanged" in dialog.outcome.sentence.text()
-    else:
+    elif ending != "none":
         dialog.cancel.click() if ending == "cancel" else hands.window.close()
+    job.lane.release()
+    hands.settle()
     assert multiprocessing.active_children() == []
-    assert {entry.kind for entry in library.entries()} == {library.BUNDLED}
+    assert (library.in_use().kind == library.TUNED) == (ending == "none")
+    assert (len(library.entries()) > len(bundled)) == (ending == "none")
+    if ending == "crash":
+        assert "unchanged" in dialog.outcome.sentence.text()
 
 
 def test_a_finetune_is_suggested_but_never_started(open_window, wide_clinic):

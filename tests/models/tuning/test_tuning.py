@@ -25,14 +25,6 @@ from making import SIZE, disc, outline_of, put
 SKIN = np.random.default_rng(0).normal((220, 180, 160), 3, (300, 400, 3)).astype(np.uint8)
 
 
-@pytest.fixture(scope="session")
-def small_weights():
-    """The bundled model at a quarter of the input's area and with one look, which is quick."""
-    model = Model.load(library.find("msfnet").path)
-    model.card = replace(model.card, size=(48, 64), zoom=False, flips=False)
-    return model.to_bytes()
-
-
 @pytest.fixture
 def quick(small_weights, monkeypatch):
     """Puts the quick model into use, and makes a fine-tune take one step."""
@@ -133,6 +125,7 @@ def test_a_model_that_passes_learns_from_all_and_the_next_check_is_still_fair(
     assert lessons[2] == lessons[0], "it starts from the base, and holds out the same images"
     assert second["before"] == pytest.approx(first["after"], abs=1e-6)
     assert not second["adopted"]
+    assert "try again" in second["advice"]
 
 
 def test_a_full_disk_leaves_the_model_in_use(small_weights, monkeypatch):

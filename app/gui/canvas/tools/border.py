@@ -4,63 +4,73 @@ import math
 
 import numpy as np
 import shapely
+from shapely import Geometry
 
 from dermotrace.app.gui.canvas.painting import Pen
-from dermotrace.app.gui.canvas.tools.tool import GRAB, Gesture, Tool
-from dermotrace.core.editing import border_points, edits
-from dermotrace.core.editing.draft import Draft
+from dermotrace.app.gui.canvas.tools.cut import CUT_COLOUR, cut_out
+from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
+from dermotrace.app.gui.state.assistant import Assistant
+from dermotrace.core.editing import border_points, edits, gestures
+from dermotrace.core.editing.draft import ON_BORDER, Draft
 from dermotrace.core.editing.drag import Pull
-from dermotrace.core.geometry.outline import Point, enclosed
+from dermotrace.core.editing.gestures import GRAB, WOBBLE, Meaning
+from dermotrace.core.geometry.outline import Point
 from dermotrace.core.geometry.rings import Grip
 from dermotrace.core.images import drawing
+from dermotrace.core.storage.history import BY_COLOUR
+
+STRAY = (
+    "That line did not start and end at the outline, so nothing was changed. To outline "
+    "something else, draw a loop round it."
+)
+NO_OUTLINE = "There is no outline to change yet. Click on the lesion, or draw a loop round it."
 
 
 class Border(Tool):
     label = "Border"
     hint = (
-        "Click where the border should be, drag the outline, or draw a new stretch. A loop adds; "
-        "with Alt it cuts."
+        "Click where the border should be, drag it, or redraw a stretch. A loop adds; a "
+        "right-button loop cuts. Shift snaps to the pigment."
     )
     size = 70.0
+    right_drags = True
 
-    _held_point: int | None = None
-    _pull: Pull | None = None
-    _drawing = False
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__(assistant.document)
+        self._assistant = assistant
+        self._held_point: int | None = None
+        self._pull: Pull | None = None
 
     @property
     def replaces_outline(self) -> bool:
-        return bool(self.gesture and self.gesture.dragged and self._pull and not self._drawing)
+        return bool(self.gesture and self._pull)
 
     def press(self, gesture: Gesture) -> None:
-        draft, start = gesture.draft, gesture.points[0]
-        self._held_point = self._point_at(draft, start)
-        on_outline = self._held_point is None and not gesture.alt and self._is_on(draft, start)
-        self._pull = Pull(draft, start, self.in_image(self.size)) if on_outline else None
-        self._drawing = self._held_point is None and not on_outline
+        on_point = self._point_at(gesture.draft, gesture.points[0])
+        self._held_point = None if gesture.cuts else on_point
+        self._pull = None
 
     def move(self, gesture: Gesture) -> None:
-        if self._held_point is not None and gesture.dragged:
+        if not gesture.dragged or gesture.cuts:
+            return
+        draft, path, pixel = gesture.draft, gesture.points, self.in_image(1)
+        if self._held_point is not None:
             self.preview = self._point_moved(gesture, self._held_point)
-        elif self._pull and not self._drawing:
-            self._drawing = self._has_become_a_stroke(gesture)
+        elif gestures.meaning(draft.outline, path, pixel) == Meaning.DRAG:
+            grab = gestures.grabbed(draft.outline, path, pixel)
+            self._pull = self._pull or Pull(draft, grab, self.in_image(self.size))
+        else:
+            self._pull = None
 
     def release(self, gesture: Gesture) -> None:
-        document, draft, points = self.document, gesture.draft, gesture.points
-        if self._held_point is not None:
-            if gesture.dragged:
-                document.apply("Move point", self._point_moved(gesture, self._held_point))
-            elif gesture.alt:
-                self.right_click(draft, points[0])
-        elif not gesture.dragged:
-            document.apply("Border point", border_points.click(draft, points[0], document.guide))
-        elif self._pull and not self._drawing:
-            document.apply("Drag", self._pull.finish(points[-1]))
-        elif gesture.alt:
-            document.apply("Cut out", edits.cut_loop(draft, points))
-        elif self._is_loop(gesture):
-            document.apply("Loop", edits.add_loop(draft, points))
+        if not gesture.dragged:
+            self._click(gesture)
+        elif gesture.cuts:
+            cut_out(self.document, gesture)
+        elif self._held_point is not None:
+            self.document.apply("Move point", self._point_moved(gesture, self._held_point))
         else:
-            document.apply("Stroke", edits.redraw(draft, points))
+            self._follow_path(gesture)
 
     def right_click(self, draft: Draft, point: Point) -> None:
         if (index := self._point_at(draft, point)) is not None:
@@ -69,20 +79,52 @@ class Border(Tool):
             )
 
     def paint(self, pen: Pen, draft: Draft) -> None:
-        if (gesture := self.gesture) and self._pull and self.replaces_outline:
+        if (gesture := self.gesture) and self._pull:
             curve = self._pull.curve(gesture.points[-1])
             pen.line(self._pull.grip.border_with(curve), drawing.OUTLINE)
             for point in draft.points:
                 pen.dot(point.at, "white")
-        elif gesture and self._drawing:
-            pen.path(gesture.points, "white")
+        elif gesture and self._held_point is None:
+            pen.path(gesture.points, CUT_COLOUR if gesture.cuts else "white")
         elif self.pointer and not gesture:
             if (index := self._point_at(draft, self.pointer)) is not None:
                 pen.dot(draft.points[index].at, "white", 6.5)
-            elif self._is_on(draft, self.pointer):
-                grip = Grip(draft.outline, self.pointer)
-                reach = min(self.in_image(self.size), 0.499 * grip.ring.length)
-                pen.path(grip.ring.stretch(grip.place - reach, grip.place + reach), "white", 2.6)
+            elif draft.outline.distance(self.pointer) <= self.in_image(GRAB):
+                pen.line(self._stretch_at(draft, self.pointer), "white", 2.6)
+
+    def _click(self, gesture: Gesture) -> None:
+        document, draft, point = self.document, gesture.draft, gesture.points[0]
+        if gesture.cuts:
+            self.right_click(draft, point)
+        elif draft.outline.is_empty:
+            self._assistant.outline_at(point)
+        elif gesture.snaps:
+            self._assistant.snap(self._stretch_at(draft, point))
+        elif added := border_points.add_spot(draft, point, document.guide):
+            document.apply(BY_COLOUR, added)
+        elif self._held_point is None:
+            document.apply("Border point", border_points.through(draft, [point], document.guide))
+
+    def _follow_path(self, gesture: Gesture) -> None:
+        document, draft, path = self.document, gesture.draft, gesture.points
+        outline, pixel = draft.outline, self.in_image(1)
+        meant = gestures.meaning(outline, path, pixel)
+        if meant == Meaning.STRAY:
+            document.notice.emit(NO_OUTLINE if outline.is_empty else STRAY)
+        elif meant == Meaning.STROKE:
+            stroke = [(x, y) for x, y in gestures.trimmed(outline, path, pixel).tolist()]
+            document.apply("Stroke", edits.redraw(draft, stroke))
+        elif meant == Meaning.DRAG:
+            if self._pull and math.dist(path[0], path[-1]) > self.in_image(WOBBLE):  # not put back
+                document.apply("Drag", self._pull.finish(path[-1]))
+        elif narrowed := edits.narrow_to(draft, path):
+            document.apply("Loop inside", narrowed)
+            if not gesture.snaps:
+                self._assistant.look_within(edits.area_of(path))
+        else:
+            document.apply("Loop", edits.add_loop(draft, path))
+        if gesture.snaps and (now := document.draft) and now != draft:
+            self._assistant.snap(now.outline.border - outline.border.buffer(10 * ON_BORDER, 1))
 
     def _point_moved(self, gesture: Gesture, index: int) -> Draft:
         return border_points.move_point(
@@ -91,30 +133,11 @@ class Border(Tool):
 
     def _point_at(self, draft: Draft, point: Point) -> int | None:
         distances = [math.dist(other.at, point) for other in draft.points]
-        return (
-            int(np.argmin(distances))
-            if distances and min(distances) <= self.in_image(GRAB)
-            else None
-        )
+        near = distances and min(distances) <= self.in_image(GRAB)
+        return int(np.argmin(distances)) if near else None
 
-    def _is_on(self, draft: Draft, point: Point) -> bool:
-        return draft.outline.distance(point) <= self.in_image(GRAB)
-
-    def _has_become_a_stroke(self, gesture: Gesture) -> bool:
-        """A drag leads away from the outline. A stroke runs along it, or returns elsewhere."""
-        outline, here = gesture.draft.outline, gesture.points[-1]
-        along = math.dist(outline.nearest(here), gesture.points[0])
-        sideways = along > self.in_image(4 * GRAB) and along > 2 * outline.distance(here)
-        if not sideways or self._is_on(gesture.draft, here):
-            return bool(sideways)
-        # A straight pull deep into a lesion also comes near other stretches of its outline.
-        return bool(
-            shapely.LineString(gesture.points).length > 1.15 * math.dist(here, gesture.points[0])
-        )
-
-    def _is_loop(self, gesture: Gesture) -> bool:
-        line = shapely.LineString(gesture.points)
-        gap = math.dist(gesture.points[-1], gesture.points[0])
-        ends_on_outline = all(self._is_on(gesture.draft, gesture.points[end]) for end in (0, -1))
-        closed = gap < (self.in_image(2 * GRAB) if ends_on_outline else 0.25 * line.length)
-        return bool(closed and enclosed(gesture.points).area > 0.005 * line.length**2)
+    def _stretch_at(self, draft: Draft, point: Point) -> Geometry:
+        """The stretch of the border that is within the tool's reach of a place on it."""
+        grip = Grip(draft.outline, point)
+        reach = min(self.in_image(self.size), 0.499 * grip.ring.length)
+        return shapely.LineString(grip.ring.stretch(grip.place - reach, grip.place + reach))

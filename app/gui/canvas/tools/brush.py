@@ -12,8 +12,9 @@ from dermotrace.core.images import drawing
 
 class Brush(Tool):
     label = "Brush"
-    hint = "Drag to add to the lesion. Hold Alt to erase. [ and ] change the size."
+    hint = "Drag to add to the lesion. The right button erases. [ and ] change the size."
     size = 18.0
+    right_drags = True
     erases = False
 
     def release(self, gesture: Gesture) -> None:
@@ -33,7 +34,7 @@ class Brush(Tool):
             pen.circle(self.pointer, self.size, "white")
 
     def _is_erasing(self, gesture: Gesture) -> bool:
-        return self.erases or gesture.alt
+        return self.erases or gesture.cuts
 
 
 class Eraser(Brush):

@@ -3,9 +3,10 @@
 import shapely
 
 from dermotrace.app.gui.canvas.painting import Pen
-from dermotrace.app.gui.canvas.tools.tool import GRAB, Gesture, Tool
+from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
 from dermotrace.core.editing import edits
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.editing.gestures import GRAB
 from dermotrace.core.geometry.outline import Point
 
 

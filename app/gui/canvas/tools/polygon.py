@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from dermotrace.app.gui.canvas.painting import Pen
-from dermotrace.app.gui.canvas.tools.tool import GRAB, Gesture, Tool
+from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
 from dermotrace.app.gui.state.document import Document
 from dermotrace.core.editing import edits
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.editing.gestures import GRAB
 from dermotrace.core.editing.polygon import Corner, corners
 from dermotrace.core.geometry.outline import Outline, Point
 from dermotrace.core.images import drawing
@@ -17,7 +18,7 @@ from dermotrace.core.images import drawing
 class Polygon(Tool):
     label = "Polygon"
     hint = (
-        "Click corners, then Enter; start with Alt to cut out. Drag a corner or an edge. "
+        "Click corners, then Enter; start with Ctrl to cut out. Drag a corner or an edge. "
         "Right-click removes a corner."
     )
 
@@ -42,7 +43,7 @@ class Polygon(Tool):
         elif len(self.vertices) > 2 and math.dist(point, self.vertices[0]) <= self.in_image(GRAB):
             self.finish()
         else:
-            self._cutting = self._cutting if self.vertices else gesture.alt
+            self._cutting = self._cutting if self.vertices else gesture.cuts
             self.vertices.append(point)
 
     def right_click(self, draft: Draft, point: Point) -> None:

@@ -4,34 +4,44 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from PySide6.QtCore import Qt
 
 from dermotrace.app.gui.canvas.painting import Pen
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.state.document import Document
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.editing.gestures import WOBBLE
 from dermotrace.core.geometry.outline import Point
 
-WOBBLE = 5
-"""Screen pixels that a pointer, or a pen, may move during what is still a click."""
-GRAB = 9
-"""Screen pixels within which a press takes hold of a point or of the outline."""
+CUT_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
+"""Alt alone would not do, as many window managers keep an Alt-drag for themselves."""
 
 
 @dataclass
 class Gesture:
-    """From press to release, in image coordinates. `draft` is what it began on."""
+    """From press to release, in image coordinates. `draft` is what it began on.
+
+    `cuts` is set by the right button, Ctrl, Alt or a pen's eraser end, and `snaps` by Shift.
+    """
 
     draft: Draft
     points: list[Point]
-    alt: bool = False
+    cuts: bool = False
+    snaps: bool = False
+    right: bool = False
     dragged: bool = False
 
 
 class Tool:
-    """`size` is in screen pixels, so that a tool feels the same at any zoom."""
+    """One way of using the pointer. Subclasses fill in `press`, `move`, `release` and `paint`.
+
+    `size` is in screen pixels, so that a tool feels the same at any zoom. `right_drags` says that
+    a drag with the right button is a gesture that cuts.
+    """
 
     label = hint = ""
     size = 0.0
+    right_drags = False
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -46,6 +56,7 @@ class Tool:
         return False
 
     def in_image(self, screen_pixels: float) -> float:
+        """A length on the screen, in the image's pixels."""
         return screen_pixels / self.view.scale
 
     def resize(self, factor: float) -> None:
@@ -65,7 +76,10 @@ class Tool:
     def end(self) -> None:
         if gesture := self.gesture:
             self.gesture = self.preview = None
-            self.release(gesture)
+            if gesture.right and not gesture.dragged:
+                self.right_click(gesture.draft, gesture.points[0])
+            else:
+                self.release(gesture)
 
     def cancel(self) -> bool:
         """Drop whatever is under way. Returns whether there was anything."""

@@ -8,22 +8,10 @@ from PySide6.QtGui import QNativeGestureEvent, QPointingDevice, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QInputDialog
 
-from dermotrace.core.study.study import Study
-
 from driving import ALT, RIGHT, arc
-from making import FIRST, disc, put
+from making import FIRST, disc
 
 AREA = np.pi * 60**2
-
-
-@pytest.fixture
-def hands(open_window, images):
-    """On a disc of radius 60 at (200, 150), zoomed in off centre."""
-    put(Study(images, "Ann"), FIRST, disc())
-    hands = open_window(images)
-    hands.canvas.zoom(1.4, QPointF(330, 310))
-    assert hands.canvas.devicePixelRatioF() == 1.5
-    return hands
 
 
 def covers(hands, point):
@@ -63,10 +51,29 @@ def test_a_stroke_from_the_outline_back_to_it_replaces_that_stretch(hands):
     assert max(hands.outline.distance(p) for p in ((260, 85), (275, 125), (140, 150))) < 0.1
 
 
-def test_a_loop_adds_a_part_and_with_alt_cuts_one_out(hands):
-    hands.stroke(arc(300, 100, 15, 0, 340))
-    hands.stroke(arc(200, 150, 20), modifier=ALT)
-    assert hands.outline.shape.area == pytest.approx(AREA + np.pi * (15**2 - 20**2), rel=0.01)
+def test_a_drag_from_beside_the_line_moves_it_and_a_stray_or_idle_gesture_changes_nothing(hands):
+    beside = 260 - 15 / hands.canvas.view.scale
+    hands.stroke([(200, 150), (210, 155)], button=RIGHT)
+    hands.stroke([(260, 150), (280, 150), (260.3, 150)])
+    hands.drag((100, 250), (300, 250))
+    assert "did not start and end at the outline" in hands.messages
+    hands.key("B")
+    hands.drag((190, 150), (210, 153))
+    assert (hands.outline, hands.document.done) == (disc(), [])
+    hands.key("V")
+    hands.drag((beside, 150), (280, 150))
+    assert hands.outline.distance((280, 150)) < 0.1
+    assert [covers(hands, (265, y)) for y in (144, 156)] == [True, True]
+
+
+def test_a_loop_adds_a_part_and_there_are_four_ways_to_cut_one_out(hands):
+    hands.stroke(arc(300, 100, 15, 0, 340, 20))
+    hands.stroke(arc(175, 150, 10, count=20), modifier=ALT)
+    hands.stroke(arc(200, 125, 10, count=20), modifier=Qt.KeyboardModifier.ControlModifier)
+    hands.stroke(arc(225, 150, 10, count=20), button=RIGHT)
+    hands.key("T")
+    hands.stroke(arc(200, 175, 10, count=20))
+    assert hands.outline.shape.area == pytest.approx(AREA + np.pi * (15**2 - 4 * 10**2), rel=0.01)
     hands.key("Del")
     hands.click((300, 100))
     hands.command("fill_holes")
