@@ -19,7 +19,7 @@ from dermotrace.models.training.recipe import load_recipe
 from dermotrace.models.training.samples import Sample
 
 MOST_CALIBRATED = 48
-BACK_TO_START = 0.2
+BACK_TO_START = 0.1
 """The share of the way that the trained weights are moved back, against overfitting."""
 GPU_EPOCHS = 120
 RATE_SHARES = {"msfnet": 1.0, "dinov2": 0.5, "ddn": 0.25}

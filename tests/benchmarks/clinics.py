@@ -44,10 +44,9 @@ def patient(path):
 
 def files_of(clinic, data, count):
     """The images to learn from, each with its patient, and those to test on."""
-    if clinic in ("ham", "cast"):  # one image of each lesion, and no lesion in both splits
-        own = shuffled((data / "ham10000/val/images").iterdir(), lambda path: path.name)
-        test = sorted((data / "ham10000/test/images").iterdir())
-        return [(path, path.stem) for path in own[:count]], test
+    if clinic in ("ham", "cast"):  # this split has one image of each lesion
+        files = shuffled((data / "ham10000/val/images").iterdir(), lambda path: path.name)
+        return [(path, path.stem) for path in files[:count]], files[count:]
     files = shuffled((data / "pad-ufes-20/images").iterdir(), patient)
     used = {patient(path) for path in files[: max(CHOSEN_ON, count)]}
     test = [path for path in files if patient(path) not in used]
