@@ -99,7 +99,8 @@ def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:
     ]
     found = [path for path in others[:MOST_GROUPS] if _holds_masks_of(path, images)]
     twins = [path for path in found if without_role(path.name) == without_role(folder.name)]
-    return twins or found
+    called = [path for path in found if MASK_WORD.search(path.name)]
+    return twins or called or (found if len(found) == 1 else [])
 
 
 def _worth_a_look(groups: dict[tuple[str, str, str], list[str]]) -> list[list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from dermotrace.core.errors import UserError
+from dermotrace.core.images import manifest
 from dermotrace.core.images.file_names import (
     DIGITS,
     MASK_WORD,
@@ -50,7 +51,9 @@ class Pairing(Generic[Source]):
         """With the masks among a folder's images, or in the folders beside it."""
         masks = {name: folder / name for name in listing.masks}
         for sibling in mask_folders_beside(folder.resolve(), listing.images):
-            masks |= {f"{sibling.name}/{name}": sibling / name for name in scan_masks(sibling)}
+            ours = _exported_to(sibling)  # these would only be compared with themselves
+            theirs = (name for name in scan_masks(sibling) if sibling / name not in ours)
+            masks |= {f"{sibling.name}/{name}": sibling / name for name in theirs}
         return Pairing(listing.images, masks)
 
     def mask_for(self, image: str) -> Source | None:
@@ -210,6 +213,11 @@ def output_stems(images: Iterable[str]) -> dict[str, str]:
         taken[name_key(chosen)] += 1  # a.jpg and A.JPG would meet on a disk that ignores case
         stems[name] = chosen if (n := taken[name_key(chosen)]) == 1 else f"{chosen} ({n})"
     return stems
+
+
+def _exported_to(folder: Path) -> set[Path]:
+    tables = [*folder.glob("manifest-*.csv"), *folder.glob("*/manifest-*.csv")]
+    return {table.parent / file for table in tables for file in manifest.files_in(table)}
 
 
 def _keys_of(image: str) -> list[str]:

@@ -19,6 +19,7 @@ from dermotrace.core.formats.importing import import_outlines
 from dermotrace.core.formats.names import Format
 from dermotrace.core.progress import Cancelled
 from dermotrace.core.storage.records import State, Verdict
+from dermotrace.core.study.reference import MaskFolder
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
@@ -284,6 +285,14 @@ def test_an_export_into_the_study_is_never_listed_as_images_or_references(study,
         write(study, folder, form)
     assert Study(images).listing.images == [FIRST, SECOND, THIRD, FOURTH]
     assert Study(images).listing.masks == []
+
+
+@pytest.mark.parametrize("place", ["masks", "masks/first", "labels", "sent"])
+def test_an_export_beside_the_study_is_a_reference_only_if_chosen(study, clinic, images, place):
+    shutil.rmtree(clinic / "masks")
+    write(study, clinic / place)
+    assert MaskFolder(Study(images)).of(FIRST) is None
+    assert MaskFolder(Study(images), clinic / place).of(FIRST)
 
 
 def test_a_cancelled_export_leaves_only_whole_files_that_its_manifest_lists(study, out):
