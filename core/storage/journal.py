@@ -160,6 +160,7 @@ class Journal:
                 if not delivered.issuperset(record.uid for record in records):
                     kept = self._spool(records, blobs)
                     raise NotSaved(describe(error), kept=kept) from error
+                self._may_have_strays = True  # in case that was a copy, and this folder comes back
             with self._memory:
                 del self._pending[: len(records)]
                 self._remember(blobs)

@@ -8,7 +8,7 @@ import secrets
 from contextlib import suppress
 
 from dermotrace.core.home import home
-from dermotrace.core.images.listing import canonical
+from dermotrace.core.images.file_names import canonical
 
 ANY_STORE = re.compile(r"[^.]*reader-(?P<tag>[0-9a-f]{16}).*\.sqlite(?P<backup>\.backup)?")
 """Also whatever a sync service or a user calls a copy of one."""

@@ -82,6 +82,8 @@ class ReviewFolder:
                         else shows(root, self.sample)
                     ):
                         return old, new.resolve()
+        if self.is_present and shows(self.root, self.sample):  # it has only been mounted again
+            self.inode = _inode(self.root)
         return None
 
     def move(self, old: Path, new: Path) -> None:
@@ -182,12 +184,18 @@ def reclaim(root: Path) -> None:
     for path in home().glob(f"review-*/{POINTER}"):
         pointer = _read_pointer(path)
         was = Path(pointer.get("root", root))
-        if was != root and shows(root, pointer["sample"]) and not shows(was, pointer["sample"]):
-            with suppress(OSError):
+        if was == root or not shows(root, pointer["sample"]) or shows(was, pointer["sample"]):
+            continue
+        with suppress(OSError):
+            if is_writable(root):  # it is a copy, and the original may come back
+                mine.mkdir()
+                for store in Path(pointer["place"] or path.parent).glob("reader-*.sqlite"):
+                    shutil.copyfile(store, mine / store.name)
+            else:
                 path.parent.rename(mine)
                 with replacing(mine / POINTER) as partial:
                     partial.write_text(json.dumps(pointer | {"root": str(root)}), "ascii")
-            return
+        return
 
 
 def places_for(folder: Path, reviewed_below: Iterable[str]) -> dict[Path, list[Path]]:

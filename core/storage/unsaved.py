@@ -33,6 +33,8 @@ class Spool:
         was = self.review
         if was.path == review.path and (not was.ids or shows(review.root, was.sample)):
             return review.is_present
+        if was.root == review.root and was.is_present:  # it has become read-only, or writable
+            return True
         # A copy of the folder has the same id, and gets nothing while the original is there.
         return bool(was.ids & review.ids) and (was.path == review.path or not was.is_present)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images.listing import Listing, canonical, scan
+from dermotrace.core.images.file_names import canonical
+from dermotrace.core.images.listing import Listing, scan
 from dermotrace.core.images.read import read_header, read_preview
 from dermotrace.core.picture import Header
 from dermotrace.core.progress import Progress, quietly

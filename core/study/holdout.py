@@ -39,10 +39,6 @@ class Case:
     was_held_out: bool | None = None
     barred: bool = False
 
-    @property
-    def patients(self) -> tuple[str, ...]:
-        return self.groups
-
 
 def split(
     cases: Sequence[Case], *, fewest: int = FEWEST, most: int = MOST, share: float = SHARE

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dermotrace.core.images.file_names import canonical
 from dermotrace.core.images.fingerprint import PictureIndex
-from dermotrace.core.images.listing import canonical
 from dermotrace.core.picture import Size
 from dermotrace.core.storage.history import RecordSource, Work
 from dermotrace.core.storage.journal import Journal

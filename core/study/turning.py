@@ -11,8 +11,8 @@ import shapely
 from dermotrace.core.editing.draft import BorderPoint, Draft
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline, Point
+from dermotrace.core.images.file_names import canonical
 from dermotrace.core.images.fingerprint import difference, fingerprint
-from dermotrace.core.images.listing import canonical
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels, Size
 from dermotrace.core.storage.history import Work

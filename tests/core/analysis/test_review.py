@@ -159,6 +159,6 @@ def test_a_subfolder_is_a_patient(clinic, images):
     study = Study(clinic, "Ann")
     for name in study.names:
         put(study, name, disc())
-    first, second, third, loose = (case.patients for case in holdout.cases_of(study, select(study)))
+    first, second, third, loose = (case.groups for case in holdout.cases_of(study, select(study)))
     assert first == second != third
     assert loose == ()

@@ -12,10 +12,13 @@ from PIL import Image
 from dermotrace.core import UserError, read_image
 from dermotrace.core.csv_files import read_csv
 from dermotrace.core.formats.exporting import export
+from dermotrace.core.formats.importing import import_outlines
 from dermotrace.core.formats.names import Format
+from dermotrace.core.images import mask_png
 from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.storage.records import Lesson, State
+from dermotrace.core.study.reference import chosen_reference
 from dermotrace.core.study.selection import Take, select
 from dermotrace.core.study.study import Study
 
@@ -153,3 +156,28 @@ def test_a_picture_that_is_nudged_or_turned_a_little_is_a_near_duplicate(synthet
     ):
         changed = [fingerprint(change(pixels)) for pixels in pictures]
         assert sorted(near_duplicates(changed, prints)) == [(n, n) for n in range(len(prints))]
+
+
+def test_our_own_export_beside_the_images_is_no_reference(study, clinic):
+    assert chosen_reference(study).of(FIRST)
+    shutil.rmtree(clinic / "masks")
+    export(study, select(study), clinic / "masks", Format.PNG)
+    study.refresh()
+    assert not (reference := chosen_reference(study)) or not reference.of(FIRST)
+
+
+def test_a_models_imported_mask_is_no_independent_reading_and_no_truth(images, tmp_path, out):
+    (masks := tmp_path / "given").mkdir()
+    for name, proposed in ((FIRST, True), (SECOND, False)):
+        (masks / name).with_suffix(".png").write_bytes(mask_png.encode(disc(), proposed=proposed))
+    import_outlines(study := Study(images, "Ann"), masks)
+    works = [study.work(name) for name in (FIRST, SECOND)]
+    assert [work.is_independent(work.latest) for work in works] == [False, True]
+    export(study, select(study), out, Format.DATASET, keep_names=True)
+    assert [mask_png.is_proposal(path) for path in sorted(out.glob("masks/*"))] == [True, False]
+    assert [row["origin"] for row in read_csv(out / "manifest-dataset.csv")] == [
+        "model",
+        "imported",
+    ]
+    work = put(study, FIRST, disc(radius=70))
+    assert (work.origin(work.latest), work.is_independent(work.latest)) == ("corrected", False)

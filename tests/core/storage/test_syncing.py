@@ -228,3 +228,28 @@ def test_whether_a_folder_is_writable_is_found_by_writing(tmp_path):
     assert review_folders.is_writable(tmp_path) == (os.geteuid() == 0)
     tmp_path.chmod(0o755)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_copy_of_a_read_only_folder_gets_its_work_and_the_original_keeps_it(
+    images, tmp_path, read_only
+):
+    read_only.add(images)
+    put(Study(images, "Ann"), FIRST, disc())
+    copy = shutil.copytree(images, tmp_path / "copy")
+    ejected = images.rename(tmp_path / "ejected")
+    assert outline_of(Study(copy, "Ann"), FIRST) == disc()
+    assert list(copy.glob(f"{REVIEW}/reader-*"))
+    assert outline_of(Study(ejected.rename(images), "Ann"), FIRST) == disc()
+
+
+def test_work_that_waits_for_a_folder_that_has_become_read_only_is_not_hidden(
+    images, tmp_path, read_only
+):
+    study = Study(images, "Ann")
+    study.record(study.identify(FIRST), Note(text="waiting"))
+    away = images.rename(tmp_path / "away")
+    with pytest.raises(NotSaved):
+        study.save()
+    read_only.add(away.rename(images) / REVIEW)
+    Study(images, "Ann").save()
+    assert Study(images, "Ann").work(FIRST).note == "waiting"
