@@ -19,9 +19,11 @@ from dermotrace.app.gui.controllers.importing import ImportController
 from dermotrace.app.gui.controllers.messages import MessageController
 from dermotrace.app.gui.controllers.opening import FolderController
 from dermotrace.app.gui.controllers.readers import ReaderController
+from dermotrace.app.gui.controllers.record import RecordController
 from dermotrace.app.gui.controllers.scale import ScaleController
 from dermotrace.app.gui.controllers.style import StyleController
 from dermotrace.app.gui.controllers.viewing import ViewController
+from dermotrace.app.gui.controllers.visits import VisitController
 from dermotrace.app.gui.menus import Menus
 from dermotrace.app.gui.panels.workspace import Workspace
 
@@ -37,6 +39,8 @@ class Window(Workspace):
         self.exporting = ExportController(self)
         self.editing = EditController(self)
         self.scale = ScaleController(self)
+        self.record = RecordController(self)
+        self.visits = VisitController(self, self.folders)
         self.decisions = DecisionController(self)
         self.viewing = ViewController(self)
         self.readers = ReaderController(self, self.folders)

@@ -1,11 +1,15 @@
-"""Pictures with the outline drawn on, for notes and slides."""
+"""The pictures for the record, of many images at once."""
 
+from functools import cached_property
 from pathlib import Path
 
+from dermotrace.core.analysis.record import RecordCard, record_picture, signature
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import drawing
-from dermotrace.core.images.read import read_image
+from dermotrace.core.storage.records import State
+from dermotrace.core.study.fields import Fields, visible_fields
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.selection import Chosen
 
 
@@ -14,5 +18,15 @@ class OverlayWriter(Writer):
         return [f"{self.stems[item.name]}_outline.jpg"]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        pixels = read_image(self.study.folder / item.name).pixels
-        paths[0].write_bytes(drawing.jpeg(drawing.drawn(pixels, [(outline, drawing.OUTLINE)]), 92))
+        signed = signature(
+            ", ".join(work.journal.reader for work, _ in item.sources),
+            max(revision.at for _, revision in item.sources),
+            accepted=all(r.state == State.ACCEPTED for _, r in item.sources) and not item.by_model,
+        )
+        note = " ".join(work.note for work, _ in item.sources if work.note)
+        card = RecordCard.of(self.study, item.name, outline, self._fields, signed, note)
+        paths[0].write_bytes(drawing.jpeg(record_picture(self.study.folder, card), 92))
+
+    @cached_property
+    def _fields(self) -> Fields:
+        return visible_fields(ReadingSession.resume(self.study))

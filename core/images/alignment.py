@@ -67,6 +67,16 @@ class Alignment:
             [np.column_stack([linear, self.matrix[:, 2] + 0.5 - linear @ (0.5, 0.5)]), (0, 0, 1)]
         )
 
+    def zoomed(self, earlier: float, later: float) -> "Alignment":
+        """The same for copies of the two pictures that are so many times as large."""
+        if self.matrix is None:
+            return self
+        whole = (
+            np.diag([later, later, 1]) @ self.for_points @ np.diag([1 / earlier, 1 / earlier, 1])
+        )
+        linear = whole[:2, :2]
+        return Alignment(np.column_stack([linear, whole[:2, 2] - 0.5 + linear @ (0.5, 0.5)]))
+
     def carry(self, outline: Outline, size: Size) -> Outline:
         """An outline of the earlier picture, on the same skin in the later one."""
         return moved(outline, self.for_points, size)

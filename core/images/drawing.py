@@ -14,18 +14,25 @@ from dermotrace.core.picture import Pixels
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 OUTLINE, REFERENCE, PROPOSAL = "#56E0FF", "#F0E442", "#FFFFFF"
 READERS = ("#E69F00", "#00C592", "#CC79A7", "#D55E00", "#0072B2")
+MARGIN, TICKS, GHOST = "#FFFFFF", "#00C592", "#E69F00"
 SUBPIXEL = 3
 
 
 def drawn(
-    pixels: Pixels, outlines: Iterable[tuple[Outline, str]], side: int | None = None
+    pixels: Pixels,
+    outlines: Iterable[tuple[Outline, str]],
+    side: int | None = None,
+    *,
+    thin: bool = False,
 ) -> Pixels:
     """A copy, reduced to `side` if given, with each outline in its colour on a dark halo."""
     picture = Image.fromarray(pixels)
     if side:
         picture.thumbnail((side, side))
     canvas = np.array(picture)
-    width = max(round(max(picture.size) / 450), 2)
+    width = (
+        max(round(max(picture.size) / 900), 1) if thin else max(round(max(picture.size) / 450), 2)
+    )
     for outline, colour in outlines:
         scale = np.divide(picture.size, outline.size)
         rings = [
@@ -33,7 +40,7 @@ def drawn(
             for ring in shapely.get_parts(outline.border)
         ]
         for shade, thickness in (
-            ((20, 20, 20), width * 3 // 2),
+            ((20, 20, 20), max(width * 3 // 2, width + 1)),
             (tuple(bytes.fromhex(colour[1:])), width),
         ):
             cv2.polylines(canvas, rings, True, shade, thickness, cv2.LINE_AA, SUBPIXEL)

@@ -1,6 +1,6 @@
 """Generated dermoscopy-like images with masks, for the demo, the tests and the manual."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -67,10 +67,10 @@ def write_demo(folder: Path, count: int = 12, size: Size = (1280, 960), seed: in
         _write_pair(folder, f"synthetic_{number:02d}", partial(generate, rng, size))
 
 
-def write_visits(folder: Path, size: Size = (1280, 960)) -> None:
-    """Fill `images/` and `masks/` with `VISITS`, and say which is which in `images/visits.csv`."""
+def write_visits(folder: Path, size: Size = (1280, 960), visits: Sequence[Visit] = VISITS) -> None:
+    """Fill `images/` and `masks/` with the visits, and list them in `images/visits.csv`."""
     rows = ["image,patient,lesion,date"]
-    for number, visit in enumerate(VISITS):
+    for number, visit in enumerate(visits):
         name = f"{visit.lesion}_{visit.date}"
         _write_pair(folder, name, partial(photograph, visit, np.random.default_rng(number), size))
         rows.append(f"{name}.jpg,Demo,{visit.lesion},{visit.date}")

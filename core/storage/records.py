@@ -24,6 +24,7 @@ class Origin(StrEnum):
     CORRECTED = "corrected"
     MODEL = "model"
     IMPORTED = "imported"
+    CARRIED = "carried"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,12 +127,30 @@ class Note(Record):
 class Scale(Record):
     """`source` is "ruler", or "assumed" for a scale copied from another image.
 
-    `copied_from` is the key of the work on that image, whose scale this one follows.
+    `copied_from` is the key of the work on that image, whose scale this one follows. One read from
+    a ruler has the millimetres between its ticks as `tick`, and its `RulerKind` as `kind`.
     """
 
     spacing: Spacing | None
     source: str
     copied_from: str = ""
+    tick: float = 0.0
+    kind: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aligned(Record):
+    """A hand-set alignment of two pictures, whose digests are `pair`. No `matrix` takes it back."""
+
+    pair: str = ""
+    matrix: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordFields(Record):
+    """The fields that are printed on the study's pictures for the record."""
+
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

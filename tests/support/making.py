@@ -11,6 +11,7 @@ from pydicom import Dataset, uid
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.synthetic import VISITS, write_visits
 from dermotrace.core.storage.records import Revision, State
 from dermotrace.core.study.revising import revise
 
@@ -56,6 +57,12 @@ def put(study, name, outline, state=State.ACCEPTED, proposal=None, **facts):
     work = revise(study, study.identify(name), revision, Draft(outline), proposal)
     study.save()
     return work
+
+
+def two_lesions_twice(folder):
+    """The images of a lesion that grew by 15% in area, and of one that did not."""
+    write_visits(folder, (640, 480), [VISITS[n] for n in (0, 1, 2, 4)])
+    return folder / "images"
 
 
 def outline_of(study, name, reader=None):

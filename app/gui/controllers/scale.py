@@ -1,21 +1,54 @@
-"""Millimetres: setting an image's scale, and copying it to others."""
+"""Millimetres: setting an image's scale, giving it to others, the caliper and the margin."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QInputDialog
 
-from dermotrace.app.gui.canvas.tools.ruler import Ruler
+from dermotrace.app.gui.canvas.sizes import spacing_of
+from dermotrace.app.gui.canvas.tools.ruler import Caliper, ScaleTool
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
-from dermotrace.core.study.scales import copy_scale
+from dermotrace.app.gui.dialogs.ruler_sheet import RulerSheetDialog, left_out
+from dermotrace.app.gui.panels.workspace import Workspace
+from dermotrace.core.analysis.ruler_sheet import Offer, RulerSheet, ruler_sheet
+from dermotrace.core.geometry.measurements import measure
+from dermotrace.core.geometry.outline import Point
+from dermotrace.core.images.ruler import Ruler
+from dermotrace.core.picture import Spacing
+from dermotrace.core.storage.records import Scale
+from dermotrace.core.study import scales
+from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.reading import LoadedImage, ReadingSession
 from dermotrace.core.wording import counted
+
+Choices = dict[str, Callable[[], object] | None]
 
 
 class ScaleController(Controller):
+    """The scale tool is for one use: any answer, or another image, puts it down."""
+
+    def __init__(self, window: Workspace) -> None:
+        super().__init__(window)
+        self.tool = ScaleTool(self.document, self._dragged)
+        self._lane = self.workers.lane("ruler")
+        self._said_after = 0
+        self.document.moved.connect(self._put_down)
+        window.changed.connect(self._follow)
+
     def actions(self) -> Declarations:
-        ruler = Ruler(self.document, self._ask_length)
-        yield self.tool_action(
-            "ruler", ruler, "M", "mdi6.ruler", "Tools/scale Toolbar/tools Side/scale"
+        places = "Tools/scale Toolbar/tools Side/scale"
+        yield replace(
+            self.tool_action("ruler", self.tool, "M", "mdi6.ruler", places), run=self._begin
+        )
+        yield Action(
+            "same_ruler",
+            "Find this ruler in the other images…",
+            self._search_others,
+            "Tools/scale",
+            Needs.PICTURE,
+            enabled=self._own_ticks,
         )
         yield Action(
             "copy_scale",
@@ -24,12 +57,128 @@ class ScaleController(Controller):
             "Tools/scale",
             Needs.PICTURE,
         )
-
-    def _ask_length(self) -> float | None:
-        length, given = QInputDialog.getDouble(
-            self.window, "Set scale", "The length of that line, in millimetres:", 5, 0.01, 1000, 2
+        caliper = Caliper(self.document)
+        yield self.tool_action(
+            "caliper", caliper, "Shift+M", "mdi6.arrow-expand-horizontal", "Tools/scale"
         )
-        return length if given else None
+        yield Action(
+            "margin",
+            "Draw a margin…",
+            self._ask_margin,
+            "Tools/scale Display/show",
+            Needs.PICTURE,
+            checked=lambda: self.state.options.look.margin,
+        )
+
+    def _begin(self) -> None:
+        study, image = self.document.study, self.document.image
+        self.tool.ruler = Ruler()
+        self.window.use_tool(self.tool)
+        if study and image and image.picture:
+            self.banners.dismiss("scale_set")
+            self.banners.say("Looking for the ruler…", "scale", {"Cancel": self._put_down})
+            search = partial(scales.search_for_ruler, study, image.name)
+            self._lane.submit(lambda: search()[0], partial(self._offer, image), key="ruler")
+
+    def _offer(self, image: LoadedImage, found: scales.FoundRuler) -> None:
+        study = self.document.study
+        if (
+            not study
+            or image is not self.document.image
+            or self.window.canvas.tool is not self.tool
+        ):
+            return
+        same = image.identity and image.identity.same_picture(found.identity)
+        self.tool.ruler = ruler = found.ruler if same else Ruler()
+        self.window.canvas.update()
+        choices: Choices = {}
+        words = "No ruler was found. Drag along a length that you know."
+        if ruler:
+            before = scales.earlier_answer(study, ruler.kind)
+            what = "lesion" if self._has_lesion() else "picture"
+            words = f"How far apart are the ruler's finest ticks? The {what}'s length follows."
+            for tick in scales.TICK_STEPS:
+                scale = found.scale(tick)
+                text = f"{tick:g} mm{', as before' if tick == before else ''}"
+                choices[f"{text}\n{what} {self._length(scale.spacing)}"] = partial(self._set, scale)
+        if spacing := spacing_of(self.document):
+            words += f" This replaces a scale by which it is {self._length(spacing)}."
+        self.banners.say(words, "scale", choices | {"Cancel": self._put_down})
+
+    def _dragged(self, start: Point, end: Point, steps: int) -> None:
+        if not ((image := self.document.image) and image.picture):
+            return
+        line = (
+            f"That line spans {counted(steps, 'step')} of the ruler. Its length"
+            if steps
+            else "The length of that line"
+        )
+        question = f"{line}, in millimetres:"
+        if spacing_of(self.document):
+            question = f"This replaces the image's scale.\n{question}"
+        length, given = QInputDialog.getDouble(self.window, "Set scale", question, 5, 0.01, 1000, 2)
+        if given and image is self.document.image:
+            self._set(scales.dragged_scale(image.picture.header, start, end, length))
+
+    def _set(self, scale: Scale) -> None:
+        before = spacing_of(self.document)
+        self._put_down()
+        self.document.add(scale, "Set scale")
+        what = f"The {'lesion' if self._has_lesion() else 'picture'} is"
+        words = f"The scale is set. {what} {self._length(scale.spacing)} long."
+        if before:
+            words = (
+                f"The scale is replaced. {what} now {self._length(scale.spacing)} long, and was "
+                f"{self._length(before)}."
+            )
+        choices: Choices = {"Undo": self.document.undo, "Close": None}
+        if scale.tick and self.document.study and len(self.document.study.names) > 1:
+            choices = {"The same for every image with this ruler…": self._search_others} | choices
+        self._said_after = id(self.document.done[-1]) if self.document.done else 0
+        self.banners.say(words, "scale_set", choices)
+
+    def _has_lesion(self) -> bool:
+        return bool((lesion := self.document.draft) and not lesion.outline.is_empty)
+
+    def _length(self, spacing: Spacing | None) -> str:
+        """The lesion's longest diameter or, with no outline, the picture's long side."""
+        lesion = self.document.draft
+        assert spacing and lesion
+        side = max(n * step for n, step in zip(lesion.outline.size, spacing, strict=True))
+        return f"{measure(lesion.outline, spacing).longest or side:.1f} mm"
+
+    def _put_down(self) -> None:
+        self.banners.dismiss("scale", "scale_set")
+        if self.window.canvas.tool is self.tool:
+            self.window.use_tool(self.window.default_tool)
+
+    def _follow(self) -> None:
+        if self.window.canvas.tool is not self.tool:
+            self.banners.dismiss("scale")
+        if not self.document.done or id(self.document.done[-1]) != self._said_after:
+            self.banners.dismiss("scale_set")  # its Undo would take back something else
+
+    def _own_ticks(self) -> Scale | None:
+        study = self.document.study
+        return scales.from_ticks(study, self.document.name) if study else None
+
+    def _search_others(self) -> None:
+        if (session := self.document.session) and (like := self._own_ticks()):
+            search = partial(ruler_sheet, session.study, like)
+            self.workers.run("Looking for rulers", search, partial(self._show_sheet, session))
+
+    def _show_sheet(self, session: ReadingSession, sheet: RulerSheet) -> None:
+        def take(offers: list[Offer]) -> None:
+            count = self._keep(session, "Set scales", [(o.identity, o.scale) for o in offers])
+            self.banners.report(f"The scale is set for {counted(count, 'image')}.", sheet.problems)
+
+        if session is not self.document.session:
+            return
+        if sheet.offers:
+            RulerSheetDialog(self.window, sheet, take).open()
+        else:
+            words = f"No other image that lacks a scale shows this ruler. {left_out(sheet)}"
+            self.banners.report(words, sheet.problems)
 
     def _copy(self) -> None:
         session, source = self.document.session, self.document.name
@@ -44,12 +193,34 @@ class ScaleController(Controller):
             )
             return
 
-        def done(result: tuple[int, list[str]]) -> None:
+        def done(result: tuple[list[tuple[Identity, Scale]], list[str]]) -> None:
+            count = self._keep(session, "Copy the scale", result[0])
             self.banners.report(
-                f"The scale is now assumed for {counted(result[0], 'image')}.", result[1]
+                f"The scale is now assumed for {counted(count, 'image')}.", result[1]
             )
-            self.state.saver.save(session)
 
-        self.workers.run(
-            "Copying the scale", partial(copy_scale, session.study, source, targets), done
-        )
+        copy = partial(scales.copied_scales, session.study, source, targets)
+        self.workers.run("Copying the scale", copy, done)
+
+    def _keep(
+        self, session: ReadingSession, label: str, found: Sequence[tuple[Identity, Scale]]
+    ) -> int:
+        """Less those of images that have been measured since the search. Gives their number."""
+        if session is not self.document.session:
+            return 0
+        study = session.study
+        wanted = [(i, s) for i, s in found if not scales.measured_spacing(study, i.name, i.header)]
+        self.document.change(lambda session: session.add(label, wanted))
+        return len(wanted)
+
+    def _ask_margin(self) -> None:
+        options = self.state.options
+        if options.look.margin:
+            options.set("margin", 0.0)
+        elif not spacing_of(self.document):
+            self.banners.say("A margin in millimetres needs a scale. Press Set scale first.")
+        else:
+            question = "Millimetres round the lesion:"
+            margin, given = QInputDialog.getDouble(self.window, "Margin", question, 2, 0.1, 50, 1)
+            options.set("margin", margin if given else 0.0)
+        self.window.changed.emit()

@@ -8,6 +8,7 @@ from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.core.geometry.lesions import Lesion
 from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.metrics import Scores
+from dermotrace.core.study.scales import scale_words
 
 METRICS = {
     "dice": ("Dice", "Overlap, from 0 to 1. Higher is better."),
@@ -22,12 +23,6 @@ SIZES = {
     "perimeter": "Perimeter",
     "longest": "Longest diameter",
     "across": "Across it",
-}
-SOURCES = {
-    "": "No scale is known.",
-    "ruler": "Scale from the ruler.",
-    "DICOM": "Scale from the DICOM file.",
-    "assumed": "Scale assumed, from another image.",
 }
 MOST_LESIONS = 8
 """The panel has room for so many. The tables have them all."""
@@ -122,10 +117,10 @@ class SizeTable(QWidget):
         self.remark.setText(f"{who} is beyond the picture's edge." if cut else "")
         self.remark.setVisible(bool(cut))
         study, image = document.study, document.image
-        known = (
-            study and image and image.picture and study.scale(image.name, image.picture.header)[1]
-        )
-        self.source.setText(SOURCES[known or ""])
+        if study and image and image.picture:
+            self.source.setText(scale_words(study, image.name, image.picture.header))
+        else:
+            self.source.clear()
 
 
 def size_text(size: Measurements | None, key: str, *, at_least: bool = False) -> str:

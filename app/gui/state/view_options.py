@@ -12,7 +12,7 @@ REMEMBERED = ("zoom_to_lesion", "reference", "proposal", "readers", "diameters")
 
 @dataclass(frozen=True)
 class Look:
-    """Brightness and contrast run from -100 to 100, and `fill` from 0 to 100."""
+    """Brightness and contrast run from -100 to 100, and `fill` from 0 to 100. `margin` is in mm."""
 
     hidden: bool = False
     zoom_to_lesion: bool = False
@@ -25,6 +25,7 @@ class Look:
     brightness: int = 0
     contrast: int = 0
     fill: int = 0
+    margin: float = 0.0
 
     @property
     def tone(self) -> np.ndarray | None:

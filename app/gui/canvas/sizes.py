@@ -1,0 +1,42 @@
+"""Lengths, and the margin, drawn on the picture."""
+
+from functools import lru_cache
+
+from PySide6.QtCore import QPointF
+
+from dermotrace.app.gui.canvas.painting import Pen
+from dermotrace.app.gui.state.document import Document
+from dermotrace.core.geometry.millimetres import length_of, with_margin
+from dermotrace.core.geometry.outline import Outline, Point
+from dermotrace.core.images import drawing
+from dermotrace.core.picture import Spacing
+
+_margin_round = lru_cache(1)(with_margin)
+
+
+def spacing_of(document: Document) -> Spacing | None:
+    """The open image's scale."""
+    study, image = document.study, document.image
+    if study and image and image.picture:
+        return study.scale(image.name, image.picture.header)[0]
+    return None
+
+
+def paint_length(pen: Pen, start: Point, end: Point, document: Document) -> None:
+    """A line, with its length beside its right-hand end."""
+    pen.path([start, end], "white", 1.2)
+    for point in (start, end):
+        pen.dot(point, "white", 2.5)
+    spacing = spacing_of(document)
+    length = length_of(start, end, spacing)
+    words = f"{length:.2f} mm" if spacing else f"{length:,.0f} px"
+    pen.tag(pen.view.to_canvas(max(start, end)) + QPointF(8, 12), words)
+
+
+def paint_margin(pen: Pen, lesion: Outline, millimetres: float, document: Document) -> None:
+    if not (millimetres and (spacing := spacing_of(document))) or lesion.is_empty:
+        return
+    margin = _margin_round(lesion, spacing, millimetres)
+    pen.line(margin.border, drawing.MARGIN, 1.2, dashed=True)
+    corner = pen.view.to_canvas(margin.nearest(margin.shape.bounds[2:]))
+    pen.tag(corner + QPointF(6, 28), f"Margin {millimetres:g} mm")

@@ -1,0 +1,180 @@
+"""The picture for the patient's record: outline, scale bar, sizes, date, reader, note, fields."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from dermotrace.core.analysis.lettering import font_for, wrapped
+from dermotrace.core.atomic import replacing
+from dermotrace.core.errors import UserError
+from dermotrace.core.geometry.lesions import separate_lesions
+from dermotrace.core.geometry.measurements import Measurements
+from dermotrace.core.geometry.millimetres import bar_length, with_margin
+from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images import drawing
+from dermotrace.core.images.read import read_image
+from dermotrace.core.picture import Pixels, Spacing
+from dermotrace.core.storage.records import RecordFields
+from dermotrace.core.study.fields import Fields
+from dermotrace.core.study.scales import scale_words
+from dermotrace.core.study.study import Study
+
+NARROWEST = 900
+"""Pixels. A smaller picture is enlarged, so that its words can be read."""
+INK, QUIET = "#1A1A1A", "#5A5A5A"
+A4, PAGE_MARGIN, PAGE_DPI = np.array([210, 297]), 15, 300
+SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf")
+
+
+@dataclass(frozen=True)
+class RecordCard:
+    """All that is drawn and written on one image's picture.
+
+    Attributes:
+        signed: Who outlined it and when, from `signature`.
+        details: The date of the photograph and the chosen fields, each with its name.
+        margin: Millimetres round the lesion to draw a line at, or 0.
+    """
+
+    name: str
+    outline: Outline
+    spacing: Spacing | None
+    scale: str
+    signed: str
+    note: str = ""
+    details: tuple[tuple[str, str], ...] = ()
+    margin: float = 0.0
+
+    @classmethod
+    def of(
+        cls, study: Study, name: str, outline: Outline, fields: Fields, signed: str, note: str
+    ) -> "RecordCard":
+        """With the study's scale, and of `fields` only the date and those chosen for records."""
+        columns = dict.fromkeys([fields.roles.date, *chosen_fields(study)])
+        details = tuple((c, value) for c in columns if (value := fields.value(name, c)))
+        return cls(
+            name, outline, study.scale(name)[0], scale_words(study, name), signed, note, details
+        )
+
+    def with_margin(self, millimetres: float) -> "RecordCard":
+        return replace(self, margin=millimetres if self.spacing else 0.0)
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """The words under the picture, each with its colour."""
+        yield self.name, INK
+        if self.details:
+            yield "   ·   ".join(f"{column}: {value}" for column, value in self.details), INK
+        lesions = separate_lesions(self.outline, self.spacing)
+        for lesion in lesions:
+            yield (f"{lesion.letter}: " if len(lesions) > 1 else "") + _sizes(lesion.size), INK
+        if not lesions:
+            yield "No lesion is outlined.", INK
+        elif self.outline.runs_off:
+            yield "The outline runs off the picture: these sizes are of the part in view.", INK
+        if self.margin and lesions:
+            yield f"The outer line is a margin of {self.margin:g} mm.", INK
+        if self.note:
+            yield f"Note: {self.note}", INK
+        yield f"{self.signed} {self.scale}", QUIET
+
+
+def chosen_fields(study: Study) -> tuple[str, ...]:
+    """The fields that the study's readers have chosen to print."""
+    return (study.newest(RecordFields) or RecordFields()).names
+
+
+def signature(readers: str, at: float, *, accepted: bool) -> str:
+    day = date.fromtimestamp(at).isoformat()
+    if accepted:
+        return f"Outline accepted by {readers} on {day}."
+    return f"Outline not yet accepted ({readers}, {day})."
+
+
+def record_picture(folder: Path, card: RecordCard) -> Pixels:
+    """The image at its full size with what is drawn on it, and the words below."""
+    picture = Image.fromarray(read_image(folder / card.name).pixels)
+    if picture.size != card.outline.size:
+        raise UserError(f"{card.name} has been changed since it was outlined. Open it again.")
+    if (zoom := NARROWEST / max(picture.size)) > 1:
+        picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)))
+    lines = [(card.outline, drawing.OUTLINE)]
+    if card.margin and card.spacing:
+        lines.append((with_margin(card.outline, card.spacing, card.margin), drawing.MARGIN))
+    picture = Image.fromarray(drawing.drawn(np.asarray(picture), lines, thin=True))
+    size = round(max(picture.size) / 56)
+    _mark(picture, card, size)
+    return _captioned(picture, card, size)
+
+
+def save_record(study: Study, card: RecordCard, path: Path) -> None:
+    """Write the picture as PNG, as JPEG or on one A4 page of PDF, as the suffix says."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise UserError(f"{path.name} must end in .pdf, .png or .jpg.")
+    if suffix != ".pdf" and path.resolve().is_relative_to(study.folder):
+        raise UserError(
+            f"{path.name} would be taken for one of the study's images. Save it in another folder."
+        )
+    pixels = record_picture(study.folder, card)
+    with replacing(path) as partial:
+        if suffix == ".png":
+            Image.fromarray(pixels).save(partial, "PNG", compress_level=3)
+        else:
+            partial.write_bytes(_pdf(pixels) if suffix == ".pdf" else drawing.jpeg(pixels, 92))
+
+
+def _sizes(size: Measurements) -> str:
+    digits, unit = 1 if size.unit == "mm" else 0, size.unit
+    return (
+        f"{size.longest:,.{digits}f} × {size.across:,.{digits}f} {unit}   ·   "
+        f"area {size.area:,.{digits}f} {unit}²   ·   perimeter {size.perimeter:,.{digits}f} {unit}"
+    )
+
+
+def _mark(picture: Image.Image, card: RecordCard, size: int) -> None:
+    """The scale bar, and the letters of separate lesions."""
+    pen, zoom = ImageDraw.Draw(picture), picture.width / card.outline.size[0]
+    font, halo = font_for("", size), max(size // 10, 1)
+
+    def write(x: float, y: float, text: str, anchor: str) -> None:
+        pen.text((x, y), text, "white", font, anchor, stroke_width=halo, stroke_fill=INK)
+
+    lesions = separate_lesions(card.outline)
+    for lesion in lesions if len(lesions) > 1 else ():
+        write(lesion.top[0] * zoom, max(lesion.top[1] * zoom - size / 3, size), lesion.letter, "ms")
+    if card.spacing:
+        length = bar_length(card.outline.size[0] * card.spacing[0] / 4)
+        right, bottom = picture.width - size, picture.height - size
+        left, top = right - length / card.spacing[0] * zoom, bottom - size / 4
+        pen.rectangle((left - halo, top - halo, right + halo, bottom + halo), INK)
+        pen.rectangle((left, top, right - 1, bottom), "white")
+        write((left + right) / 2, top - size / 2, f"{length:g} mm", "ms")
+
+
+def _captioned(picture: Image.Image, card: RecordCard, size: int) -> Pixels:
+    width, rows = max(picture.width, 30 * size), []
+    for text, colour in card.lines():
+        font = font_for(text, size if colour == INK else round(0.85 * size))
+        rows += [(line, font, colour) for line in wrapped(text, font, width - 2 * size)]
+    leading = 1.5 * size
+    page = Image.new("RGB", (width, picture.height + round(len(rows) * leading + size)), "white")
+    page.paste(picture, ((width - picture.width) // 2, 0))
+    pen = ImageDraw.Draw(page)
+    for number, (line, font, colour) in enumerate(rows, 1):
+        pen.text((size, picture.height + number * leading), line, colour, font, "ls")
+    return np.asarray(page)
+
+
+def _pdf(pixels: Pixels) -> bytes:
+    dots, picture = PAGE_DPI / 25.4, Image.fromarray(pixels)
+    zoom = ((A4 - 2 * PAGE_MARGIN) * dots / picture.size).min()
+    picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)))
+    page = Image.new("RGB", (round(A4[0] * dots), round(A4[1] * dots)), "white")
+    page.paste(picture, ((page.width - picture.width) // 2, round(PAGE_MARGIN * dots)))
+    page.save(data := io.BytesIO(), "PDF", resolution=PAGE_DPI, quality=92, subsampling=0)
+    return data.getvalue()
