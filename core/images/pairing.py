@@ -47,8 +47,11 @@ class Pairing(Generic[Source]):
         return Pairing(images, {name: folder / name for name in scan_masks(folder)})
 
     @staticmethod
-    def found(folder: Path, listing: Listing) -> "Pairing[Path]":
-        """With the masks among a folder's images, or in the folders beside it."""
+    def found(folder: Path, listing: Listing, *, with_exports: bool = False) -> "Pairing[Path]":
+        """With the masks among a folder's images, or in the folders beside it.
+
+        What Dermotrace exported there is the reader's own work, and so is no reference for it.
+        """
         masks = {name: folder / name for name in listing.masks}
         for sibling in mask_folders_beside(folder.resolve(), listing.images):
             ours = _exported_to(sibling)  # these would only be compared with themselves
