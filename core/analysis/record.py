@@ -24,8 +24,8 @@ from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.scales import scale_words
 from dermotrace.core.study.study import Study
 
-NARROWEST = 900
-"""Pixels. A smaller picture is enlarged, so that its words can be read."""
+SMALLEST_LETTERS, SHARP_PRINT = 12, 2100
+"""Pixels: the height of the words under a small picture, and the long side for a printed page."""
 INK, QUIET = "#1A1A1A", "#5A5A5A"
 A4, PAGE_MARGIN, PAGE_DPI = np.array([210, 297]), 15, 300
 SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf")
@@ -95,18 +95,21 @@ def signature(readers: str, at: float, *, accepted: bool) -> str:
     return f"Outline not yet accepted ({readers}, {day})."
 
 
-def record_picture(folder: Path, card: RecordCard) -> Pixels:
-    """The image at its full size with what is drawn on it, and the words below."""
+def record_picture(folder: Path, card: RecordCard, least: int = 0) -> Pixels:
+    """The image with what is drawn on it, and the words below.
+
+    It has its full size, or is enlarged to a long side of `least` pixels.
+    """
     picture = Image.fromarray(read_image(folder / card.name).pixels)
     if picture.size != card.outline.size:
         raise UserError(f"{card.name} has been changed since it was outlined. Open it again.")
-    if (zoom := NARROWEST / max(picture.size)) > 1:
+    if (zoom := least / max(picture.size)) > 1:
         picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)))
     lines = [(card.outline, drawing.OUTLINE)]
     if card.margin and card.spacing:
         lines.append((with_margin(card.outline, card.spacing, card.margin), drawing.MARGIN))
     picture = Image.fromarray(drawing.drawn(np.asarray(picture), lines, thin=True))
-    size = round(max(picture.size) / 56)
+    size = max(round(max(picture.size) / 56), SMALLEST_LETTERS)
     _mark(picture, card, size)
     return _captioned(picture, card, size)
 
@@ -120,7 +123,7 @@ def save_record(study: Study, card: RecordCard, path: Path) -> None:
         raise UserError(
             f"{path.name} would be taken for one of the study's images. Save it in another folder."
         )
-    pixels = record_picture(study.folder, card)
+    pixels = record_picture(study.folder, card, SHARP_PRINT if suffix == ".pdf" else 0)
     with replacing(path) as partial:
         if suffix == ".png":
             Image.fromarray(pixels).save(partial, "PNG", compress_level=3)
@@ -157,7 +160,7 @@ def _mark(picture: Image.Image, card: RecordCard, size: int) -> None:
 
 
 def _captioned(picture: Image.Image, card: RecordCard, size: int) -> Pixels:
-    width, rows = max(picture.width, 30 * size), []
+    width, rows = max(picture.width, 20 * size), []
     for text, colour in card.lines():
         font = font_for(text, size if colour == INK else round(0.85 * size))
         rows += [(line, font, colour) for line in wrapped(text, font, width - 2 * size)]

@@ -250,7 +250,8 @@ def test_pictures_are_exported_upright_and_without_their_exif(images, out, form)
     picture = next(
         out.glob({"dataset": "images/*", "dicom-seg": "Smith.dcm", "overlay": "*.jpg"}[form])
     )
-    assert read_image(picture).header.size == (300, 400)
+    pixels = read_image(picture).pixels[: 400 if form == Format.OVERLAY else None]  # less its words
+    assert np.abs(pixels.astype(int) - read_image(images / "Smith.jpg").pixels).mean() < 4
     assert b"Secret" not in picture.read_bytes()
 
 
