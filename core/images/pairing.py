@@ -54,7 +54,7 @@ class Pairing(Generic[Source]):
         """
         masks = {name: folder / name for name in listing.masks}
         for sibling in mask_folders_beside(folder.resolve(), listing.images):
-            ours = _exported_to(sibling)  # these would only be compared with themselves
+            ours = set() if with_exports else _exported_to(sibling)
             theirs = (name for name in scan_masks(sibling) if sibling / name not in ours)
             masks |= {f"{sibling.name}/{name}": sibling / name for name in theirs}
         return Pairing(listing.images, masks)

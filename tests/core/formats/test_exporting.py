@@ -17,6 +17,7 @@ from dermotrace.core.formats.names import Format
 from dermotrace.core.images import mask_png
 from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.images.near_duplicates import near_duplicates
+from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.storage.records import Lesson, State
 from dermotrace.core.study.reference import chosen_reference
 from dermotrace.core.study.selection import Take, select
@@ -164,6 +165,7 @@ def test_our_own_export_beside_the_images_is_no_reference(study, clinic):
     export(study, select(study), clinic / "masks", Format.PNG)
     study.refresh()
     assert not (reference := chosen_reference(study)) or not reference.of(FIRST)
+    assert Pairing.found(study.folder, study.listing, with_exports=True).mask_for(FIRST)
 
 
 def test_a_models_imported_mask_is_no_independent_reading_and_no_truth(images, tmp_path, out):
