@@ -138,12 +138,12 @@ def read_only(monkeypatch):
 
 @pytest.fixture(scope="session")
 def small_weights():
-    """The bundled model at a quarter of the input's area and with one look, which is quick."""
+    """The bundled model with a smaller input and one look, which is quick."""
     from dataclasses import replace
 
     from dermotrace.models import library
     from dermotrace.models.model import Model
 
     model = Model.load(library.find("msfnet").path)
-    model.card = replace(model.card, size=(48, 64), zoom=False, flips=False)
+    model.card = replace(model.card, size=(64, 80), zoom=False, flips=False)
     return model.to_bytes()

@@ -19,13 +19,14 @@ MARGINS = np.linspace(-0.45, 0.55, 41)
 """Radii of the lesion."""
 CELLS = 96
 
-# These were chosen with tests/benchmarks/effort.py, on validation images.
+# These were chosen on validation images, for the most gain after three outlines at no cost to a
+# reader whom the model already suits.
 SLACK = 0.02
 """Errors well below this are all as good as each other."""
-SHARPNESS = 2.0
+SHARPNESS = 3.0
 """An outline makes a setting that halves its error 2 ** SHARPNESS times as likely."""
-THRESHOLD_SPREAD, MARGIN_SPREAD = 1.2, 0.25
-NO_STYLE = 0.8
+THRESHOLD_SPREAD, MARGIN_SPREAD = 2.0, 0.2
+NO_STYLE = 0.75
 """How likely it is, before any outline is seen, that the model already draws as the reader does."""
 
 

@@ -14,13 +14,14 @@ from dermotrace.core.geometry.framing import Frame
 from dermotrace.core.geometry.outline import Point
 from dermotrace.core.picture import Pixels, Size
 
-LOOP_CONTEXT = 1.35
+LOOP_CONTEXT = 1.2
 """The frame is this many times the loop, which already has some skin in it."""
 LEAST_INSIDE = 0.85
 """The share of the model's outline that must lie within the loop."""
 FILLS = 0.06, 0.85
 """Filling less of the loop, it found a detail. Filling more, the loop itself was the outline."""
 CLICK_FRAMES = 0.75, 0.4, 0.2
+ALIKE = 0.7
 CUT_OFF = 0.1
 """An outline with this share of its border on the frame's edge is only a piece of something."""
 
@@ -43,8 +44,11 @@ class CloserLook:
         found = shapely.MultiPolygon(inside)
         return found if FILLS[0] < found.area / loop.area < FILLS[1] else None
 
-    def at(self, point: Point) -> Geometry | None:
-        """The lesion that was clicked on, from the view in which the model is surest of one."""
+    def at(self, point: Point, rejected: Geometry | None = None) -> Geometry | None:
+        """The lesion that was clicked on, from the view in which the model is surest of one.
+
+        What is much like the outline that the reader has `rejected` is only a last resort.
+        """
         spot, found = shapely.Point(point), []
         picture_edge = shapely.box(0, 0, *self.size).exterior.buffer(1)
         for side in CLICK_FRAMES:
@@ -54,7 +58,8 @@ class CloserLook:
             frame_edge = shapely.box(*window.ravel()).exterior - picture_edge
             whole = (frame_edge & shape.buffer(0.01)).length < CUT_OFF * shape.length
             if whole and shape.dwithin(spot, 0.3 * np.sqrt(shape.area / np.pi)):
-                found.append((proposal.confidence, shape))
+                again = rejected and (shape & rejected).area > ALIKE * (shape | rejected).area
+                found.append((proposal.confidence * (0.4 if again else 1), shape))
         return max(found, key=lambda pair: pair[0])[1] if found else None
 
     def _look(self, frame: Frame) -> tuple[Proposal, np.ndarray]:

@@ -54,9 +54,10 @@ class Assistant(QObject):
 
     def outline_at(self, point: Point) -> None:
         """Start an outline from one click: by the model where it may help, or else by colour."""
+        cleared = self.document.proposed
 
         def find(look: CloserLook, draft: Draft) -> Draft:
-            found = look.at(draft.outline.clamp(point))
+            found = look.at(draft.outline.clamp(point), cleared.shape if cleared else None)
             return edits.with_found(draft, found) if found else draft
 
         def by_colour() -> None:

@@ -42,10 +42,9 @@ def sockets(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def quick(small_weights, monkeypatch):
-    """Puts a quick model into use, and makes a fine-tune take one step."""
+def quick(monkeypatch):
+    """Makes a fine-tune take one step."""
     monkeypatch.setattr(finetune_dialog, "Request", partial(Request, seconds=1e-3))
-    library.use(library.take_in(small_weights, library.ADDED, "small").name)
 
 
 def begin_finetune(hands):
@@ -109,8 +108,7 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
 
     hands.command("models")
     models = hands.window.findChild(ModelsDialog)
-    names = [entry.name for entry in library.entries()]
-    models.table.setCurrentItem(models.table.topLevelItem(names.index("small")))
+    models.table.setCurrentItem(models.table.topLevelItem(0))
     hands.push("Use this model", models)
     assert hands.outline == untouched
 

@@ -120,4 +120,6 @@ def test_a_careful_loop_or_one_that_the_model_cannot_follow_stands(toenail, loop
 
 def test_a_closer_look_finds_what_was_clicked_on_or_nothing(toenail):
     assert toenail.at((432, 282)).contains(shapely.Point(430, 280).buffer(22))
+    nail = shapely.Point(400, 300).buffer(240)
+    assert toenail.at((432, 282), rejected=nail).area == pytest.approx(np.pi * 24**2, rel=0.05)
     assert toenail.at((30, 30)) is None

@@ -117,7 +117,7 @@ def test_a_model_that_passes_learns_from_all_and_the_next_check_is_still_fair(
     assert first["after"] > first["before"] + 0.05
     assert [len(names) for _, names in lessons] == [13, 21]
     tuned, works = library.in_use(), Study(wide_clinic, "Ann").works().values()
-    assert (tuned.name, tuned.card.size) == (first["model"], (48, 64))
+    assert (tuned.name, tuned.card.size) == (first["model"], (64, 80))
     assert sum(work.last(Lesson).held_out for work in works) == 8
     assert all(work.has_taught(tuned.hash) for work in works)
 
