@@ -188,6 +188,7 @@ def test_the_cache_stays_under_its_cap(tmp_path):
 
 KILLER = """
 import itertools, os, random, signal, sys, time
+sys.path.append(os.getcwd())
 from pathlib import Path
 from making import posix_only, FIRST, disc, put
 from dermotrace.core.study.study import Study
