@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
-from shapely import Geometry, MultiLineString
+from shapely import Geometry
 
 from dermotrace.core.editing.border_points import pinned
 from dermotrace.core.editing.distance_field import Grid, depth
@@ -23,6 +23,9 @@ HAIR = 0.013
 """The widest hair, or crossing of hairs, as a share of the image's longer side."""
 GRAIN = 0.012
 """Detail finer than this, in radii, is the skin's texture rather than the border's shape."""
+LOCAL = 0.06
+"""The two colours are averaged over about this share of the grid."""
+MOSTLY = 0.7
 FAINT, CLEAR = 5.0, 14.0
 """RGB levels between lesion and skin at which the border starts to move, and moves fully."""
 
@@ -31,7 +34,7 @@ def snap(draft: Draft, pixels: Pixels, stretch: Geometry | None = None) -> Draft
     """Move the border, or only the `stretch` of it, to the edge of the pigment.
 
     `pixels` are the whole image, best at full size. Border points stay, and so does what was
-    drawn by hand, unless that is the whole border or the very stretch. Where there is no clear
+    drawn by hand, unless that is most of the border or the very stretch. Where there is no clear
     edge nearby, nothing moves.
     """
     outline = draft.outline
@@ -44,7 +47,8 @@ def snap(draft: Draft, pixels: Pixels, stretch: Geometry | None = None) -> Draft
     if stretch is not None:
         loose = draft.released(stretch.buffer(0.02 * outline.radius))
     else:
-        loose = Draft(outline, draft.points, MultiLineString()) if draft.all_held else draft
+        drawn = draft.held.length > MOSTLY * outline.border.length
+        loose = Draft(outline, draft.points) if drawn else draft
     result = pinned(loose, moved.shape, max(0.01 * outline.radius, 0.5))
     # The reader asked for this very stretch, so later clicks leave it alone.
     return draft.reshaped(result.outline, by_hand=True) if stretch is not None else result
@@ -67,7 +71,7 @@ def _snapped_part(
     hair = min(HAIR * max(outline.size), 0.3 * radius)
     picture = _without_hair(colours(grid, pixels), hair / grid.cell)
     distance = grid.signed_distance(own, finer=1) / np.float32(radius)
-    likeness, contrast = pigment(picture, *_sides(picture, distance, radius / grid.cell), 0.06)
+    likeness, contrast = pigment(picture, *_sides(picture, distance, radius / grid.cell), LOCAL)
     likeness = cv2.GaussianBlur(likeness, (0, 0), max(GRAIN * radius / grid.cell, 0.6))
     trust = np.clip((contrast - FAINT) / (CLEAR - FAINT), 0, 1)
     if zone is not None:
@@ -122,11 +126,14 @@ def _sides(picture: Pixels, distance: np.ndarray, radius: float) -> tuple[np.nda
     )
     deep = start
     for _ in range(3):
-        inside, outside = (deep > 0.02) & (deep < 0.3), (deep < -0.02) & (deep > -0.25)
-        likeness, _ = pigment(np.asarray(small), inside, outside, 0.06)
+        likeness, _ = pigment(np.asarray(small), *_bands(deep), LOCAL)
         lesion = _field(start, cv2.GaussianBlur(likeness, (0, 0), 1), np.float32(1)) > 0
         deep = depth(lesion) / np.float32(radius * scale)
-    deep = cv2.resize(deep, size)
+    return _bands(cv2.resize(deep, size))
+
+
+def _bands(deep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells just inside a border and just outside it, given each one's depth in radii."""
     return (deep > 0.02) & (deep < 0.3), (deep < -0.02) & (deep > -0.25)
 
 

@@ -56,7 +56,7 @@ class ScoreTable(QWidget):
         hidden = document.hides(document.name)
         columns = (None, facts.correction) if facts.correction else (facts.model, facts.reader)
         unit = next((scores.unit for scores in columns if scores), "")
-        self.heads[0].setText("" if facts.correction else "Model")
+        self.heads[0].setText("" if facts.correction else "Proposal")
         self.heads[1].setText(
             "Correction" if facts.correction else "Theirs" if document.judging else "You"
         )
