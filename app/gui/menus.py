@@ -47,7 +47,11 @@ class Menus:
         for title in MENU_BAR:
             self._fill(window.menuBar().addMenu(f"&{title}"), title)
         self._fill_toolbar()
-        for name, panel in (("Bar", window.bar), ("Side", window.side)):
+        for name, panel in (
+            ("Bar", window.bar),
+            ("Side", window.side),
+            ("Labels", window.side.labels),
+        ):
             for _, members in self._groups(name):
                 for declared in members:
                     main = isinstance(declared, Action) and declared.prominent

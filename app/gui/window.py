@@ -16,6 +16,7 @@ from dermotrace.app.gui.controllers.fields import FieldsController
 from dermotrace.app.gui.controllers.finetuning import FinetuneController
 from dermotrace.app.gui.controllers.help import HelpController
 from dermotrace.app.gui.controllers.importing import ImportController
+from dermotrace.app.gui.controllers.labels import LabelController
 from dermotrace.app.gui.controllers.messages import MessageController
 from dermotrace.app.gui.controllers.opening import FolderController
 from dermotrace.app.gui.controllers.readers import ReaderController
@@ -41,6 +42,7 @@ class Window(Workspace):
         self.scale = ScaleController(self)
         self.record = RecordController(self)
         self.visits = VisitController(self, self.folders)
+        self.labels = LabelController(self)
         self.decisions = DecisionController(self)
         self.viewing = ViewController(self)
         self.readers = ReaderController(self, self.folders)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
+from dermotrace.core.analysis.label_pairs import Pair, label_pairs
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.consensus import majority
 from dermotrace.core.geometry.lesions import Cell, size_columns
@@ -13,7 +14,7 @@ from dermotrace.core.geometry.metrics import Scores, compare_outlines
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.picture import Spacing
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.storage.records import Revision, State, Styled
+from dermotrace.core.storage.records import State, Styled
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.proposal_cache import Proposer
 from dermotrace.core.study.reading import ReadingSession
@@ -84,6 +85,7 @@ class ImageStats:
     reader_scores: Scores | None = None
     correction: Scores | None = None
     agreement: dict[tuple[str, str], tuple[Scores, float, bool]] = field(default_factory=dict)
+    labels: list[Pair] = field(default_factory=list)
     problem: str = ""
 
     @property
@@ -189,7 +191,7 @@ class Scorer:
         row.confidence = proposal_cache.confidence(study, name, self.model)
         row.taught = any(work.has_taught(row.model) for work in works)
         if (work := study.work(name)) and work.latest and outline:
-            history = work.all(Revision)
+            history = work.revisions_of()
             row.independent = work.is_independent(work.latest)
             row.colour_help = work.had_colour_help(work.latest)
             row.unchanged = work.is_unchanged(work.latest)
@@ -209,6 +211,7 @@ class Scorer:
             own = Keyed.stored(work, plain)
             row.styled_scores, row.proposal_size = row.model_scores, self.size(own, spacing)
             row.model_scores = self.scores(own, reference, spacing)
+        row.labels = list(label_pairs(study, self.reference, name))
 
     def _agree(self, row: ImageStats, spacing: Spacing | None) -> None:
         counted = {

@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 from dermotrace import resources
 from dermotrace.core.analysis.groups import asked_for, group_section, with_fields
 from dermotrace.core.analysis.image_stats import ImageStats, Scorer
+from dermotrace.core.analysis.label_stats import label_rows, label_sections
 from dermotrace.core.analysis.study_stats import study_sections
 from dermotrace.core.atomic import replacing
 from dermotrace.core.csv_files import write_csv
@@ -27,6 +28,7 @@ from dermotrace.core.study.reading import ReadingSession
 WORST = 6
 PAGE_MARK = re.compile(rb"<!DOCTYPE html>.*<title>Dermotrace report: ", re.DOTALL)
 TABLE_MARK = re.compile(rb"\xef\xbb\xbfimage,reader,state,note,model,confidence,fine_tuned_on,")
+LABELS_MARK = re.compile(rb"\xef\xbb\xbfimage,label,first,second,")
 MARK_BYTES = 8192
 """An earlier report's page and table are known by the marks, within this much of their start."""
 
@@ -78,6 +80,7 @@ def _write(
         reference=reference,
         models={row.model: models.get(row.model, "model") for row in rows if row.model},
         sections=study_sections(rows, study.reader, reference, models)
+        + label_sections(rows)
         + [group_section(rows, fields, c, study.reader, reference, models) for c in fields.columns],
         worst=_worst(scorer, rows),
         colours=drawing,
@@ -89,12 +92,24 @@ def _write(
         page.with_suffix(".csv"),
         with_fields([_columns(scorer, row) for row in rows], "image", fields),
     )
+    if labelled := label_rows(rows):
+        write_csv(_labels_table(page), labelled)
+    else:
+        _labels_table(page).unlink(missing_ok=True)
+
+
+def _labels_table(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-labels.csv")
 
 
 def _check_free(page: Path) -> None:
     if page.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is a web page, so call it {page.stem or 'report'}.html.")
-    for path, mark in ((page, PAGE_MARK), (page.with_suffix(".csv"), TABLE_MARK)):
+    for path, mark in (
+        (page, PAGE_MARK),
+        (page.with_suffix(".csv"), TABLE_MARK),
+        (_labels_table(page), LABELS_MARK),
+    ):
         if path.exists():
             with path.open("rb") as file:
                 if not mark.match(file.read(MARK_BYTES)):

@@ -17,7 +17,14 @@ from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import each
 from dermotrace.core.errors import Flaw
 from dermotrace.core.formats.found import BY_MODEL, Found, Regions, Target
-from dermotrace.core.formats.shapes import Shapes, from_runs, no_lesion, points_in, size_in
+from dermotrace.core.formats.shapes import (
+    Shapes,
+    from_runs,
+    no_lesion,
+    points_in,
+    size_in,
+    with_absent,
+)
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import LESION
@@ -27,6 +34,8 @@ from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
 FILE, COPIES = "annotations.json", "coco-images"
+ABSENT = "neg_category_ids"
+"""As in LVIS: the categories that were looked for in an image, and not found."""
 
 
 class CocoWriter(Writer):
@@ -42,7 +51,10 @@ class CocoWriter(Writer):
         self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
     ) -> None:
         super().__init__(study, chosen, folder, keep_names)
-        self._entries: dict[str, tuple[dict[str, Any], dict[str, Any] | None]] = {}
+        self._entries: dict[str, tuple[dict[str, Any], list[dict[str, Any]]]] = {}
+        self._categories = {
+            name: n for n, name in enumerate([LESION, *self.label_names(*chosen)], 1)
+        }
         looks = each(chosen, lambda item: is_turned(study.folder / item.name), [])
         self._turned = {item.name for item, turned in looks if turned}
 
@@ -53,7 +65,7 @@ class CocoWriter(Writer):
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         source, (width, height) = self.study.folder / item.name, outline.size
-        image = {"file_name": item.name, "width": width, "height": height}
+        image: dict[str, Any] = {"file_name": item.name, "width": width, "height": height}
         if item.name in self._turned:
             Image.fromarray(read_image(source).pixels).save(paths[0], compress_level=1)
         elif paths:
@@ -62,17 +74,28 @@ class CocoWriter(Writer):
             image[BY_MODEL] = True
         if paths:
             image |= {"file_name": self.files(item)[0], "extra": {"name": item.name}}
-        self._entries[item.name] = image, _annotation(outline.to_mask())
+        drawn = {
+            self._categories[name]: _annotation(own.to_mask())
+            for name, own in {LESION: outline, **self.labels(item)}.items()
+        }
+        if len(drawn) > 1:
+            image[ABSENT] = [category for category, entry in drawn.items() if not entry]
+        entries = [{"category_id": category, **entry} for category, entry in drawn.items() if entry]
+        self._entries[item.name] = image, entries
 
     def finish(self) -> None:
-        images, annotations = [], []
-        for number, (_, (image, entry)) in enumerate(sorted(self._entries.items()), 1):
+        images, annotations = [], list[dict[str, Any]]()
+        for number, (_, (image, entries)) in enumerate(sorted(self._entries.items()), 1):
             images.append({"id": number, **image})
-            annotations += [{"id": number, "image_id": number, **entry}] if entry else []
+            for entry in entries:
+                annotations.append({"id": len(annotations) + 1, "image_id": number, **entry})
         document = {
             "info": {"description": "Lesion outlines from Dermotrace"},
             "licenses": [],
-            "categories": [{"id": 1, "name": LESION, "supercategory": "skin"}],
+            "categories": [
+                {"id": number, "name": name, "supercategory": "skin"}
+                for name, number in self._categories.items()
+            ],
             "images": images,
             "annotations": annotations,
         }
@@ -98,7 +121,6 @@ def _annotation(mask: Mask) -> dict[str, Any] | None:
     left, top, right, bottom = steps.shape.bounds
     box = [left, top, right - left, bottom - top]
     return {
-        "category_id": 1,
         "iscrowd": 0,
         "area": steps.shape.area,
         "bbox": box,
@@ -128,7 +150,8 @@ def find(path: Path, document: dict[str, Any], blank: list[str]) -> Iterator[Fou
         if ours:
             name = image.get("extra", {}).get("name", name)
         if (annotations := drawn[_id(image["id"])]) or ours:
-            yield Found(path, partial(_regions, image, annotations, labels), name)
+            load = _our_regions if ours and ABSENT in image else _regions
+            yield Found(path, partial(load, image, annotations, labels), name)
         else:
             blank.append(name)
 
@@ -160,6 +183,14 @@ def _regions(
             for polygon in segmentation if several else [segmentation]:
                 shapes.polygon(label, points_in(polygon))
     return replace(shapes.regions(), by_model=image.get(BY_MODEL) is True)
+
+
+def _our_regions(
+    image: dict[str, Any], annotations: list[dict[str, Any]], labels: dict[str, str], target: Target
+) -> Regions:
+    size = size_in(image.get("width"), image.get("height"), target.size)
+    absent = (labels[_id(category)] for category in image[ABSENT])
+    return with_absent(_regions(image, annotations, labels, target), size, absent)
 
 
 def _decoded(segmentation: dict[str, Any], size: Size) -> Mask:

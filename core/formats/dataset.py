@@ -45,12 +45,17 @@ class DatasetWriter(Writer):
 
     def files(self, item: Chosen) -> list[str]:
         stem = self.stems[item.name]
-        return [f"images/{stem}.png", f"masks/{stem}{mask_png.ENDING}"]
+        return [
+            f"images/{stem}.png",
+            f"masks/{stem}{mask_png.ENDING}",
+            *self.attribute_files(item, f"masks/{stem}"),
+        ]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         pixels = read_image(self.study.folder / item.name).pixels
         Image.fromarray(pixels).save(paths[0], compress_level=1)
         paths[1].write_bytes(mask_png.encode(outline, proposed=item.by_model))
+        self.write_attributes(item, paths[2:])
 
     def describe(self, item: Chosen) -> dict[str, object]:
         return {"image": self.files(item)[0], "split": self._splits[item.name]}

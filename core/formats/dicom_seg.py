@@ -14,7 +14,7 @@ from pydicom.sr.codedict import codes
 
 from dermotrace.core.errors import Flaw
 from dermotrace.core.formats.found import Found, Regions, Target
-from dermotrace.core.formats.shapes import no_lesion
+from dermotrace.core.formats.shapes import no_lesion, with_absent
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.home import version
@@ -48,7 +48,7 @@ class SegWriter(Writer):
             source = (
                 _wrapped(image, item.work.key) if paths[1:] else _tidied(dicom.read_dataset(image))
             )
-            segmentation = _segmentation(source, outline, item)
+            segmentation = _segmentation(source, outline, self.labels(item), item)
         if paths[1:]:
             source.save_as(paths[1], enforce_file_format=True)
         segmentation.save_as(paths[0], enforce_file_format=True)
@@ -90,7 +90,9 @@ def _tidied(source: Dataset) -> Dataset:
     return source
 
 
-def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
+def _segmentation(
+    source: Dataset, outline: Outline, labels: dict[str, Outline], item: Chosen
+) -> Dataset:
     kinds, program = highdicom.seg.SegmentAlgorithmTypeValues, version()
     proposed = item.work.last(Proposed)
     assisted = item.by_model or (proposed and not item.work.is_independent(item.revision))
@@ -107,13 +109,25 @@ def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
         algorithm_identification=algorithm if assisted else None,
         anatomic_regions=[codes.SCT.Skin],
     )
+    others = [
+        highdicom.seg.SegmentDescription(
+            segment_number=number,
+            segment_label=name.replace("\\", "/"),  # DICOM's separator of values
+            segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
+            segmented_property_type=codes.SCT.MorphologicallyAbnormalStructure,
+            algorithm_type=kinds.MANUAL,
+            anatomic_regions=[codes.SCT.Skin],
+        )
+        for number, name in enumerate(labels, 2)
+    ]
+    masks = np.stack([own.to_mask() for own in (outline, *labels.values())])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they quote the patient's name
         result = highdicom.seg.Segmentation(
             source_images=[_first_frame(source)],
-            pixel_array=outline.to_mask()[None],
+            pixel_array=np.moveaxis(masks, 0, -1)[None],
             segmentation_type="BINARY",
-            segment_descriptions=[segment],
+            segment_descriptions=[segment, *others],
             series_instance_uid=highdicom.UID(),
             series_number=900,
             sop_instance_uid=highdicom.UID(),
@@ -128,6 +142,8 @@ def _segmentation(source: Dataset, outline: Outline, item: Chosen) -> Dataset:
             omit_empty_frames=False,
         )
     result.PatientOrientation = ""
+    if not all(map(str.isascii, labels)):
+        result.SpecificCharacterSet = "ISO_IR 192"
     _refer_to(source, result)
     # Without a frame of reference, highdicom cannot read a file with pixel measures back.
     result.SharedFunctionalGroupsSequence[0].pop("PixelMeasuresSequence", None)
@@ -217,7 +233,10 @@ def _regions(path: Path, frames: list[int], _target: Target) -> Regions:
             elif values.any():
                 flaws[label] = "none of its fractions is over a half. Save it as a binary SEG"
     outlines = {n: Outline.from_mask(mask) for n, mask in masks.items() if not is_background(n)}
-    if not outlines and not flaws:
+    is_ours = dataset.get("Manufacturer") == "Dermotrace" and len(names) > 1
+    if not (outlines or flaws or is_ours):
         return no_lesion(size)
-    kinds = {segment.get("SegmentAlgorithmType") for segment in dataset.get("SegmentSequence", ())}
-    return Regions(outlines, flaws, declared=list(names.values()), by_model=kinds == {"AUTOMATIC"})
+    kinds = [segment.get("SegmentAlgorithmType") for segment in dataset.get("SegmentSequence", ())]
+    by_model = set(kinds[:1] if is_ours else kinds) == {"AUTOMATIC"}
+    regions = Regions(outlines, flaws, declared=list(names.values()), by_model=by_model)
+    return with_absent(regions, size, list(names.values())[1:]) if is_ours else regions

@@ -1,6 +1,6 @@
 """Writing a study's outlines in one of the formats, with a manifest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
@@ -12,11 +12,14 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.formats.dataset import DatasetWriter
 from dermotrace.core.formats.names import Format
 from dermotrace.core.formats.writers import writer_for
-from dermotrace.core.geometry.measurements import measure
+from dermotrace.core.geometry.lesions import size_columns
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.geometry.overlap import share_of
 from dermotrace.core.images import manifest
+from dermotrace.core.picture import Spacing
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import Proposed
+from dermotrace.core.study.labels import slug
 from dermotrace.core.study.reference import MaskFolder, chosen_reference
 from dermotrace.core.study.selection import Chosen, check_untouched, verified
 from dermotrace.core.study.study import Study
@@ -79,7 +82,11 @@ def export(
     def write(item: Chosen) -> None:
         outline, files = item.outline(), writer.files(item)
         listed = manifest.files_cell([*files, *writer.shared])
-        row = writer.describe(item) | _row(study, item, outline) | {"files": listed}
+        row = writer.describe(item) | _row(study, item, outline)
+        row |= _label_columns(writer.labels(item), outline, study.scale(item.name)[0])
+        if not isinstance(writer, DatasetWriter):  # a note may name the patient
+            row["note"] = "; ".join(work.note for work, _ in item.sources if work.note)
+        row["files"] = listed
         check_untouched(study, item)
         with ExitStack() as stack:
             writer.write(item, outline, [stack.enter_context(replacing(folder / f)) for f in files])
@@ -121,10 +128,13 @@ def export(
 def _check_free(
     study: Study, folder: Path, planned: set[str], earlier: set[str], replace: bool
 ) -> None:
-    own = {study.folder / name for name in (*study.names, *study.listing.masks)}
+    own = {
+        study.folder / name
+        for name in (*study.names, *study.listing.masks, *study.listing.attributes)
+    }
     with suppress(UserError):
         if isinstance(reference := chosen_reference(study), MaskFolder):
-            own |= set(reference.pairing.masks.values())
+            own |= {*reference.pairing.masks.values(), *reference.attributes.files}
     present = sorted(file for file in planned | earlier if (folder / file).exists())
     for file in present:
         if file not in earlier or folder / file in own:
@@ -146,6 +156,21 @@ def _row(study: Study, item: Chosen, outline: Outline) -> dict[str, object]:
         "model": proposed.model if proposed else "",
         "origin": "; ".join(work.origin(revision) for work, revision in item.sources),
         "edited": "no" if all(work.is_unchanged(last) for work, last in item.sources) else "yes",
-        **measure(outline, spacing).as_dict(),
+        **size_columns(outline, spacing),
         "scale": source,
     }
+
+
+def _label_columns(
+    labels: Mapping[str, Outline], lesion: Outline, spacing: Spacing | None
+) -> dict[str, object]:
+    """An absent label has zeros. One that was not looked for has no cells."""
+    columns: dict[str, object] = {}
+    for name, outline in labels.items():
+        area, share = outline.shape.area, share_of(outline, lesion)
+        columns |= {
+            f"label_{slug(name)}_area_mm2": spacing and round(area * spacing[0] * spacing[1], 3),
+            f"label_{slug(name)}_area_px": round(area, 1),
+            f"label_{slug(name)}_share_of_lesion": share and round(share, 4),
+        }
+    return columns

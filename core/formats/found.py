@@ -23,6 +23,7 @@ class Target:
 class Regions:
     """An outline for each label, at the size that the file gives. With none, there is no lesion.
 
+    An empty outline says that its label was looked for, and is absent.
     `flaws` say why a label has no outline, and `notes` what else was left out. `numbered` labels
     have no names, and count the lesion's parts. `declared` are all the labels that the file knows.
     """
@@ -44,7 +45,8 @@ class Found:
     """`image` is the name that the file gives its image, or "" if its own name stands for that.
 
     A file that has both says the first in `mentions`. `uid` is the DICOM image that it refers to,
-    and `annotator` who drew it, in a file of several people's work.
+    and `annotator` who drew it, in a file of several people's work. An `attribute` has just one
+    label, which is not the lesion.
     """
 
     path: Path
@@ -53,6 +55,7 @@ class Found:
     mentions: str = ""
     uid: str = ""
     annotator: str = ""
+    attribute: bool = False
 
 
 class NotOutlines(Exception):

@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,19 @@ from PIL import Image
 
 from dermotrace.core.errors import Flaw
 from dermotrace.core.formats.found import BY_MODEL, Found, Regions, Target
-from dermotrace.core.formats.shapes import Shapes, no_lesion, points_in, size_in
+from dermotrace.core.formats.shapes import Shapes, no_lesion, points_in, size_in, with_absent
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import Outline, valid_area
 from dermotrace.core.images.file_names import suffix
+from dermotrace.core.images.lesion_label import LESION
 from dermotrace.core.images.read import read_image
-from dermotrace.core.picture import check_size
+from dermotrace.core.picture import Size, check_size
 from dermotrace.core.study.selection import Chosen
 
 OPENED_BY_LABELME = ("jpg", "jpeg", "png", "bmp", "tif", "tiff")
+ABSENT = "absent: "
+"""How the flag begins for a label that was looked for, and not found."""
 
 
 class LabelmeWriter(Writer):
@@ -41,11 +43,17 @@ class LabelmeWriter(Writer):
             Image.fromarray(read_image(image).pixels).save(paths[1], compress_level=1)
             image = self.folder / self.files(item)[1]
         one_drive = image.anchor == paths[0].anchor
+        labels = self.labels(item)
+        absent = [name for name, own in {LESION: outline, **labels}.items() if own.is_empty]
+        flags = [BY_MODEL] * item.by_model + [ABSENT + name for name in absent if labels]
         document: dict[str, Any] = {
             "version": "5.5.0",
-            "flags": {BY_MODEL: True} if item.by_model else {},
+            "flags": dict.fromkeys(flags, True),
             "shapes": [
-                shape for part in outline.parts if (shape := _shape(outline.with_shape(part)))
+                shape
+                for name, own in {LESION: outline, **labels}.items()
+                for part in own.parts
+                if (shape := _shape(name, own.with_shape(part)))
             ],
             "imagePath": Path(
                 os.path.relpath(image, paths[0].parent) if one_drive else image
@@ -57,9 +65,9 @@ class LabelmeWriter(Writer):
         paths[0].write_text(json.dumps(document), "ascii")
 
 
-def _shape(part: Outline) -> dict[str, Any] | None:
+def _shape(label: str, part: Outline) -> dict[str, Any] | None:
     """labelme's polygons cannot have holes, so such a part becomes one of its mask shapes."""
-    common: dict[str, Any] = {"label": "lesion", "group_id": None, "description": "", "flags": {}}
+    common: dict[str, Any] = {"label": label, "group_id": None, "description": "", "flags": {}}
     if not part.parts[0].interiors:
         points = shapely.get_coordinates(part.shape)[:-1].tolist()
         return common | {"shape_type": "polygon", "points": points, "mask": None}
@@ -86,11 +94,18 @@ def find(path: Path, document: dict[str, Any]) -> Found:
 
 def read(document: dict[str, Any], target: Target) -> Regions:
     size = size_in(document.get("imageWidth"), document.get("imageHeight"), target.size)
+    regions, flags = _drawn(document, size), document.get("flags")
+    ticked = [flag for flag, on in flags.items() if on is True] if isinstance(flags, dict) else []
+    absent = [flag.removeprefix(ABSENT) for flag in ticked if flag.startswith(ABSENT)]
+    regions.by_model = BY_MODEL in ticked
+    return with_absent(regions, size, absent) if absent else regions
+
+
+def _drawn(document: dict[str, Any], size: Size) -> Regions:
     if not isinstance(document["shapes"], list):
         raise Flaw("its “shapes” are not a list. Save it again from labelme")
-    by_model = isinstance(flags := document.get("flags"), dict) and flags.get(BY_MODEL) is True
     if not document["shapes"]:
-        return replace(no_lesion(size), by_model=by_model)
+        return no_lesion(size)
     shapes = Shapes(size)
     for shape in document["shapes"]:
         label, points = shape.get("label"), points_in(shape["points"])
@@ -112,4 +127,4 @@ def read(document: dict[str, Any], target: Target) -> Regions:
             shapes.mark(label, kind.removesuffix("s"))
         else:
             shapes.unknown(label, kind)
-    return replace(shapes.regions(), by_model=by_model)
+    return shapes.regions()

@@ -9,19 +9,31 @@ from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import mask_png
 from dermotrace.core.images.masks import LabelledMask, read_labels
+from dermotrace.core.study.labels.attribute_masks import read_attribute
 from dermotrace.core.study.selection import Chosen
 
 
 class MaskWriter(Writer):
     def files(self, item: Chosen) -> list[str]:
-        return [self.stems[item.name] + mask_png.ENDING]
+        stem = self.stems[item.name]
+        return [stem + mask_png.ENDING, *self.attribute_files(item, stem)]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         paths[0].write_bytes(mask_png.encode(outline, proposed=item.by_model))
+        self.write_attributes(item, paths[1:])
 
 
 def find(path: Path) -> Found:
     return Found(path, partial(_regions, path))
+
+
+def find_attribute(path: Path, label: str) -> Found:
+    """The mask of one label other than the lesion. An empty one says that it is absent."""
+
+    def load(_target: Target) -> Regions:
+        return Regions({label: Outline.from_mask(read_attribute(path))})
+
+    return Found(path, load, attribute=True)
 
 
 def regions_of(found: LabelledMask) -> Regions:

@@ -31,12 +31,15 @@ class NnUnetWriter(DatasetWriter):
 
     def files(self, item: Chosen) -> list[str]:
         case = self.stems[item.name]
-        return [f"imagesTr/{case}_0000.png", f"labelsTr/{case}.png"]
+        # Its label maps cannot overlap, so the other labels lie beside them.
+        attributes = self.attribute_files(item, f"attributes/{case}")
+        return [f"imagesTr/{case}_0000.png", f"labelsTr/{case}.png", *attributes]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         pixels = read_image(self.study.folder / item.name).pixels
         Image.fromarray(pixels).save(paths[0], compress_level=1)
         Image.fromarray(outline.to_mask().astype(np.uint8)).save(paths[1])
+        self.write_attributes(item, paths[2:])
         self._written[self.stems[item.name]] = self._splits.get(item.name, "val")
 
     def finish(self) -> None:

@@ -129,6 +129,15 @@ def no_lesion(size: Size) -> Regions:
     return Regions({LESION: Outline.empty(size)})
 
 
+def with_absent(regions: Regions, size: Size, absent: Iterable[object]) -> Regions:
+    """For a file of our own, which lists its `absent` labels, and leaves out an empty lesion."""
+    lesion = [] if any(map(is_lesion, regions.labels)) else [LESION]
+    for label in (*lesion, *map(str, absent)):
+        if label not in regions.flaws:
+            regions.outlines.setdefault(label, Outline.empty(size))
+    return regions
+
+
 def points_in(numbers: object) -> np.ndarray:
     """N×2 from pairs or a flat list."""
     try:

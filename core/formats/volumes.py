@@ -28,9 +28,14 @@ MOST_LAYERS = 16
 
 class NiftiWriter(Writer):
     def files(self, item: Chosen) -> list[str]:
-        return [f"{self.stems[item.name]}.nii.gz"]
+        stem = self.stems[item.name]
+        return [f"{stem}.nii.gz", *self.attribute_files(item, stem, ".nii.gz")]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
+        for own, path in zip([outline, *self.labels(item).values()], paths, strict=True):
+            path.write_bytes(self._encoded(item, own))
+
+    def _encoded(self, item: Chosen, outline: Outline) -> bytes:
         spacing = self.study.scale(item.name)[0]
         across, down = spacing or (1, 1)
         # NIfTI's x and y point the other way than those of ITK, which reads the photographs.
@@ -40,20 +45,26 @@ class NiftiWriter(Writer):
         volume.set_sform(affine, "scanner")
         volume.header.set_xyzt_units("mm" if spacing else "unknown")
         volume.header["descrip"] = BY_MODEL if item.by_model else ""
-        paths[0].write_bytes(gzip.compress(volume.to_bytes(), 1, mtime=0))
+        return gzip.compress(volume.to_bytes(), 1, mtime=0)
 
 
 def find(path: Path) -> Found:
     return Found(path, partial(_from_nrrd if path.suffix.lower() == ".nrrd" else _from_nifti, path))
 
 
-def _from_nifti(path: Path, target: Target) -> Regions:
+def find_attribute(path: Path, label: str) -> Found:
+    return Found(path, partial(_from_nifti, path, label=label), attribute=True)
+
+
+def _from_nifti(path: Path, target: Target, label: str = "") -> Regions:
     volume: Any = nibabel.load(path, mmap=False)
     shape = _plane(volume.shape)
     values = np.asarray(volume.dataobj).reshape(shape).T
     placed = volume.header["sform_code"] or volume.header["qform_code"]
     frame = np.diag([-1, -1, 1, 1]) @ volume.affine if placed else np.eye(4)
     upright = _upright(values, frame[:2, :2], frame[:2, 3], target)
+    if label:
+        return Regions({label: Outline.from_mask(upright > 0)})
     regions = regions_of(labels_of(levels_of(upright), target.path, {}))
     regions.by_model = volume.header["descrip"].item() == BY_MODEL.encode()
     return regions

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images import mask_png
 from dermotrace.core.images.pairing import output_stems
+from dermotrace.core.study.labels import label_names, slug
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -20,6 +22,7 @@ class Writer:
     ) -> None:
         self.study, self.folder = study, folder
         self.stems = output_stems(study.names)
+        self._label_names = label_names(study)
 
     def files(self, item: Chosen) -> list[str]:
         """All that holds this image's outline, relative to the folder."""
@@ -29,9 +32,30 @@ class Writer:
         """`paths` stand in for `files`, and take their names once all are complete."""
         raise NotImplementedError
 
+    def label_names(self, *items: Chosen) -> list[str]:
+        """The labels that were looked for on any of these images, in the study's order."""
+        return [self._label_names.get(key, key) for key in self._keys(items)]
+
+    def labels(self, item: Chosen) -> dict[str, Outline]:
+        """In the order of `label_names`, each one's outline. It is empty if the label is absent."""
+        outlines = item.labels()
+        return {self._label_names.get(key, key): outlines[key] for key in self._keys([item])}
+
+    def attribute_files(self, item: Chosen, stem: str, suffix: str = ".png") -> list[str]:
+        """A file for each label, named as in ISIC's task 2."""
+        return [f"{stem}_attribute_{slug(name)}{suffix}" for name in self.label_names(item)]
+
+    def write_attributes(self, item: Chosen, paths: Sequence[Path]) -> None:
+        for outline, path in zip(self.labels(item).values(), paths, strict=True):
+            path.write_bytes(mask_png.encode(outline))
+
     def describe(self, item: Chosen) -> dict[str, object]:
         """The manifest's first columns."""
         return {"image": item.name}
 
     def finish(self) -> None:
         """Write whatever covers all the images."""
+
+    def _keys(self, items: Sequence[Chosen]) -> list[str]:
+        used = {key for item in items for key in item.label_keys}
+        return [key for key in dict.fromkeys([*self._label_names, *sorted(used)]) if key in used]

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -15,7 +16,7 @@ from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import Flaw
 from dermotrace.core.formats.dataset import DatasetWriter
 from dermotrace.core.formats.found import Found, NotOutlines, Regions, Target
-from dermotrace.core.formats.shapes import Shapes, points_in
+from dermotrace.core.formats.shapes import Shapes, points_in, with_absent
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import LESION
 from dermotrace.core.images.read import read_image, reading
@@ -25,6 +26,8 @@ from dermotrace.core.study.study import Study
 FILE = "data.yaml"
 CLASS_LISTS = (FILE, "dataset.yaml", "data.yml", "classes.txt", "obj.names")
 CLASS_LIST_DEPTH = 4
+ABSENT = "absent"
+"""Our addition to the YAML file: for a text file, the labels that were looked for in vain."""
 FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.,\deE]+){4}")
 
 
@@ -37,6 +40,8 @@ class YoloWriter(DatasetWriter):
         self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
     ) -> None:
         super().__init__(study, chosen, folder, keep_names=True)
+        self._classes = [LESION, *self.label_names(*chosen)]
+        self._absent: dict[str, list[str]] = {}
 
     def files(self, item: Chosen) -> list[str]:
         place = f"{self._splits.get(item.name, 'val')}/{self.stems[item.name]}"
@@ -45,12 +50,24 @@ class YoloWriter(DatasetWriter):
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         pixels = read_image(self.study.folder / item.name).pixels
         Image.fromarray(pixels).save(paths[0], compress_level=1)
-        rings = [_one_ring(part) for part in Outline.from_mask(outline.to_mask()).parts]
-        lines = (" ".join(f"{v:.7f}" for v in (ring / outline.size).ravel()) for ring in rings)
-        paths[1].write_text("".join(f"0 {line}\n" for line in lines), "ascii")
+        lines, labels = [], self.labels(item)
+        for name, own in {LESION: outline, **labels}.items():
+            for part in Outline.from_mask(own.to_mask()).parts:
+                points = " ".join(f"{v:.7f}" for v in (_one_ring(part) / outline.size).ravel())
+                lines.append(f"{self._classes.index(name)} {points}\n")
+        paths[1].write_text("".join(lines), "ascii")
+        absent = [name for name, own in {LESION: outline, **labels}.items() if own.is_empty]
+        if labels and absent:
+            self._absent[self.files(item)[1]] = absent
 
     def finish(self) -> None:
-        described = {"train": "images/train", "val": "images/val", "names": {0: LESION}}
+        names = dict(enumerate(self._classes))
+        described: dict[str, object] = {
+            "train": "images/train",
+            "val": "images/val",
+            "names": names,
+        }
+        described |= {ABSENT: self._absent} if self._absent else {}
         with replacing(self.folder / FILE) as path:
             path.write_text(yaml.safe_dump(described), "ascii")
 
@@ -73,13 +90,17 @@ def find(path: Path) -> Found:
         start = file.read(400)
     if start.strip() and not FIRST_LINE.match(start):
         raise NotOutlines("text that holds no YOLO polygons")
-    if not start.strip() and "labels" not in path.parts[-CLASS_LIST_DEPTH:] and not _classes(path):
+    if (
+        not start.strip()
+        and "labels" not in path.parts[-CLASS_LIST_DEPTH:]
+        and not _described(path)[0]
+    ):
         raise NotOutlines("empty")
     return Found(path, partial(_regions, path))
 
 
 def _regions(path: Path, target: Target) -> Regions:
-    classes = _classes(path)
+    classes, absent = _described(path)
     shapes = Shapes(target.size, classes.values())
     for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
         if not line.strip():
@@ -96,16 +117,24 @@ def _regions(path: Path, target: Target) -> Regions:
             shapes.flaw(label, "its coordinates do not run from 0 to 1. Export it again")
         else:
             shapes.polygon(label, points * target.size)
-    return shapes.regions()
+    return with_absent(shapes.regions(), target.size, absent) if absent else shapes.regions()
 
 
-def _classes(path: Path) -> dict[int, str]:
+def _described(path: Path) -> tuple[dict[int, str], list[str]]:
+    """The classes' names, and the labels that are absent from this file's image."""
     lists = (folder / name for folder in path.parents[:CLASS_LIST_DEPTH] for name in CLASS_LISTS)
     if not (found := next((file for file in lists if file.is_file()), None)):
-        return {}
+        return {}, []
     with reading(found):
         text = found.read_text("utf-8-sig")
         is_yaml = found.suffix in (".yaml", ".yml")
-        names = yaml.safe_load(text).get("names", ()) if is_yaml else text.strip().splitlines()
+        document: Any = _parsed(text) if is_yaml else {"names": text.strip().splitlines()}
+        names = document.get("names", ())
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        return {int(index): str(name).strip() for index, name in pairs}
+        absent = document.get(ABSENT, {}).get(path.relative_to(found.parent).as_posix(), [])
+        return {int(index): str(name).strip() for index, name in pairs}, absent
+
+
+@lru_cache(1)
+def _parsed(text: str) -> Any:
+    return yaml.safe_load(text)

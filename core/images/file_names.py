@@ -7,6 +7,8 @@ from functools import lru_cache
 PHOTO_SUFFIXES = {"jpg", "jpeg", "jpe", "jfif", "mpo", "heic", "heif", "dcm", "dicom"}
 SUFFIXES = PHOTO_SUFFIXES | {"png", "bmp", "tif", "tiff", "webp"}
 MASK_ENDING = re.compile(r"[_-](segmentation|mask|lesion)$", re.IGNORECASE)
+ATTRIBUTE = re.compile(r"(.+)_attribute_(\w[^./]*)\.(png|nii\.gz)", re.IGNORECASE)
+"""The mask of a label other than the lesion, named as in ISIC's task 2."""
 MASK_FOLDER = re.compile(r"(masks?|.*ground[ _-]?truth.*|imd\d+_lesion)$", re.IGNORECASE)
 IMAGE_FOLDER = re.compile(r"(images?|imgs?|isic.*_(data|input).*|.*_dermoscopic_image)$", re.I)
 IMAGE_WORD = re.compile(r"(jpeg|png)?(image|img|photo|picture)s?(?=tr$|ts$|[\W_\d]|$)", re.I)
@@ -66,12 +68,18 @@ def without_channel(name: str, own: str) -> str:
     return own.removesuffix("_0000") if "imagesT" in name else own
 
 
+def split_attribute(name: str) -> tuple[str, str]:
+    """An `ATTRIBUTE`'s path up to its image's stem, and its label. Any other name has no label."""
+    match = "_attribute_" in name.lower() and ATTRIBUTE.fullmatch(name)
+    return (match[1], match[2]) if match else (name, "")
+
+
 def place_of(name: str) -> tuple[str, ...]:
     """A file's folders, without what only tells images from masks: train_images is train."""
     return tuple(filter(None, map(without_role, name.split("/")[:-1])))
 
 
-@lru_cache(1024)
+@lru_cache(2**15)
 def without_role(folder: str) -> str:
     if IMAGE_FOLDER.match(folder) or MASK_FOLDER.match(folder):
         return ""

@@ -48,5 +48,7 @@ def label_key(label: str) -> str:
 
 
 def quoted(labels: Iterable[str]) -> str:
-    *first, last = (f"“{label}”" for label in labels)
+    *first, last = (
+        f"“{''.join(c if c.isprintable() else ' ' for c in label)}”" for label in labels
+    )
     return f"{', '.join(first)} and {last}" if first else last

@@ -10,16 +10,17 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.images import manifest
 from dermotrace.core.images.file_names import (
     IMAGE_FOLDER,
+    IMAGE_WORD,
     MASK_ENDING,
     MASK_FOLDER,
     PHOTO_SUFFIXES,
     SUFFIXES,
     base_name,
     natural_key,
+    split_attribute,
     stem,
     suffix,
 )
-from dermotrace.core.images.file_names import canonical as canonical
 from dermotrace.core.images.layouts import unnamed_masks
 from dermotrace.core.images.mask_levels import looks_like_mask
 from dermotrace.core.images.read import DICOM_START, starts_as_dicom
@@ -29,7 +30,7 @@ DEEPEST = 100
 CLUTTER = re.compile(r"\.|(__macosx|@eadir|thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 LEFT_OUT = re.compile(
     r"^(imd\d+_roi|dicomdir|segmentation(object|classvisualization)[a-z]*)$"
-    r"|_superpixels\.png$|^isic_\d+_attribute_",
+    r"|_superpixels\.png$|^isic_\d+_attribute_(?!.*\.png$)",
     re.IGNORECASE,
 )
 NO_PICTURE = re.compile(rb"1\.2\.840\.10008\.(5\.1\.4\.1\.1\.(66|88|104|11\.)|1\.3\.10)")
@@ -39,11 +40,13 @@ NO_PICTURE = re.compile(rb"1\.2\.840\.10008\.(5\.1\.4\.1\.1\.(66|88|104|11\.)|1\
 class Listing:
     """Paths relative to the folder, with `/`, in natural order.
 
+    `attributes` are the masks of labels other than the lesion.
     `reviewed` are the subfolders with work of their own, and `problems` those that were unreadable.
     """
 
     images: list[str] = field(default_factory=list)
     masks: list[str] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)
     reviewed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -66,7 +69,11 @@ def scan_masks(folder: Path) -> list[str]:
     named = {base_name(name).casefold() for name in listing.masks if mixed}
 
     def is_image(name: str) -> bool:
-        if any(map(IMAGE_FOLDER.match, name.split("/")[:-1])) or stem(name).casefold() in named:
+        folders = name.split("/")[:-1]
+        if (
+            any(IMAGE_FOLDER.match(f) or IMAGE_WORD.match(f) for f in folders)
+            or stem(name).casefold() in named
+        ):
             return True
         return suffix(name) in PHOTO_SUFFIXES and not looks_like_mask(folder / name)
 
@@ -154,7 +161,8 @@ def _is_picture(entry: os.DirEntry[str]) -> bool:
 
 
 def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
-    files = sorted(files, key=natural_key)
+    listing.attributes = sorted(name for name in files if split_attribute(name)[1])
+    files = sorted(set(files).difference(listing.attributes), key=natural_key)
     stems = [stem(name) for name in files]
     known = set(stems)
     directories = {name.rpartition("/")[0] for name in files}

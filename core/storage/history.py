@@ -34,6 +34,7 @@ BY_COLOUR, SNAP = "Outline by colour", "Snap to the pigment"
 BOOKKEEPING = frozenset({Sighting, Shown, Side})
 """Kinds that are stored without the reader having done anything to the image."""
 _ORDER = attrgetter("order")
+_OUTCOME = attrgetter("draft", "state", "labels")
 
 
 class RecordSource(Protocol):
@@ -98,8 +99,8 @@ class Work:
         """Edits that the latest has replaced without its writer having seen them."""
         if len(history := self.all(Revision)) < 2:
             return []
-        standing = history[-1].draft, history[-1].state
-        return [r for r in self.heads if r.state != State.NEW and (r.draft, r.state) != standing]
+        standing = _OUTCOME(history[-1])
+        return [r for r in self.heads if r.state != State.NEW and _OUTCOME(r) != standing]
 
     @property
     def plain_proposal(self) -> Proposed | Styled | None:
@@ -148,6 +149,22 @@ class Work:
     @property
     def ever_accepted(self) -> bool:
         return any(revision.state == State.ACCEPTED for revision in self.all(Revision))
+
+    def revisions_of(self, label: str = "") -> list[Revision]:
+        """Those that changed the label with this key or, for the lesion, all that changed no label.
+
+        A revision that changed both counts for both.
+        """
+        found, before = [], Revision(tool="", state=State.NEW, draft="")
+        for revision in self.all(Revision):
+            if label:
+                concerns = dict(revision.labels).get(label) != dict(before.labels).get(label)
+            else:
+                redrawn = revision.draft != before.draft and (before.draft or not revision.gesture)
+                concerns = revision.labels == before.labels or bool(redrawn)
+            found += [revision] if concerns else []
+            before = revision
+        return found
 
     def origin(self, revision: Revision) -> Origin:
         """Where the outline of a revision came from."""

@@ -7,13 +7,18 @@ from pathlib import Path
 from typing import Protocol
 
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.layouts import mask_folders_beside
+from dermotrace.core.images.listing import scan
 from dermotrace.core.images.mask_png import is_proposal
 from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_of
 from dermotrace.core.images.pairing import Pairing
+from dermotrace.core.picture import Mask
 from dermotrace.core.settings import about_folder
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Lesson, Proposed, Revision, Styled
+from dermotrace.core.storage.records import Label, Lesson, Proposed, Revision, Styled
 from dermotrace.core.study.identity import stamp_of
+from dermotrace.core.study.labels import Marking
+from dermotrace.core.study.labels.attribute_masks import AttributeMasks, read_attribute
 from dermotrace.core.study.study import Study
 
 
@@ -33,12 +38,21 @@ class Keyed:
     def stored(cls, work: Work, record: Revision | Proposed | Styled | Lesson) -> "Keyed":
         return cls(record.draft, lambda: work.draft(record).outline)
 
+    @classmethod
+    def of_label(cls, work: Work, revision: Revision, label: Label) -> "Keyed | None":
+        """None if the label was not looked for."""
+        name = dict(revision.labels).get(label.key)
+        return cls(name, lambda: Marking.stored(work, name).draft.outline) if name else None
+
 
 class Reference(Protocol):
     label: str
 
     def of(self, name: str) -> Keyed | None:
         """None if there is no reference for this image."""
+
+    def label_of(self, name: str, label: Label) -> Keyed | None:
+        """None if the reference does not say. An empty outline says that the label is absent."""
 
 
 class MaskFolder:
@@ -52,6 +66,12 @@ class MaskFolder:
             if folder
             else Pairing.found(study.folder, study.listing)
         )
+        places = [folder] if folder else mask_folders_beside(study.folder, study.names)
+        files = {name: study.folder / name for name in study.listing.attributes if not folder}
+        for place in places:
+            prefix = "" if folder else f"{place.name}/"
+            files |= {prefix + name: place / name for name in scan(place).attributes}
+        self.attributes = AttributeMasks(study.names, files)
 
     def of(self, name: str) -> Keyed | None:
         if not (path := self.pairing.mask_for(name)):
@@ -62,9 +82,17 @@ class MaskFolder:
             "proposed", key, lambda: is_proposal(path)
         ):
             return None
+        return self._keyed(key, path, name, lambda: read_mask(path, self.study.folder / name))
 
+    def label_of(self, name: str, label: Label) -> Keyed | None:
+        if not (path := self.attributes.mask_for(name, label)):
+            return None
+        key = ascii((str(path), stamp_of(path), name))
+        return self._keyed(key, path, name, lambda: read_attribute(path))
+
+    def _keyed(self, key: str, path: Path, name: str, read: Callable[[], Mask]) -> Keyed:
         def load() -> Outline:
-            mask, size = read_mask(path, self.study.folder / name), self.study.header(name).size
+            mask, size = read(), self.study.header(name).size
             check_fit(own := size_of(mask), size, path.name, name)
             if own != size:
                 keyed.remark = f"{path.name} is {own[0]}×{own[1]}, and was scaled to fit."
@@ -82,6 +110,17 @@ class OtherReader:
         work = self.study.work(name, self.label)
         return Keyed.stored(work, work.counted) if work and work.counted else None
 
+    def label_of(self, name: str, label: Label) -> Keyed | None:
+        work = self.study.work(name, self.label)
+        revision = counted_label(work, label) if work else None
+        return Keyed.of_label(work, revision, label) if work and revision else None
+
+
+def counted_label(work: Work, label: Label) -> Revision | None:
+    """The revision that counts for agreement on a label: as for the lesion, if that has it."""
+    revisions = (work.counted, work.accepted) if work.counted else ()
+    return next((r for r in revisions if r and label.key in dict(r.labels)), None)
+
 
 def chosen_reference(study: Study) -> Reference | None:
     """What the user last chose for this folder, or else any masks that are found."""
@@ -91,4 +130,4 @@ def chosen_reference(study: Study) -> Reference | None:
     if kind == "folder":
         return MaskFolder(study, Path(value))
     found = MaskFolder(study) if kind != "none" else None
-    return found if found and found.pairing.masks else None
+    return found if found and (found.pairing.masks or found.attributes) else None

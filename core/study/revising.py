@@ -1,6 +1,6 @@
 """Recording one action of a reader's, the same way from the window and from a command."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
@@ -8,6 +8,7 @@ from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Proposed, Record, Revision, State, Styled
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.labels import Markings, markings_of
 from dermotrace.core.study.study import Study
 
 
@@ -18,6 +19,7 @@ class Standing:
     state: State = State.NEW
     draft: Draft | None = None
     based_on: str = ""
+    labels: Markings = field(default_factory=dict)
 
 
 def revise(
@@ -26,13 +28,22 @@ def revise(
     revision: Revision,
     draft: Draft | None,
     proposal: Proposal | None = None,
+    labels: Markings | None = None,
 ) -> Work:
-    """Append a revision like this one, as of now. A first action also stores the proposal."""
+    """Append a revision like this one, as of now. A first action also stores the proposal.
+
+    Without `labels`, the image keeps those that it has.
+    """
     if proposal:
         keep_proposal(study, identity, proposal)
     blobs = [draft.to_bytes()] if draft else []
     fresh, name = Record(), blob_name(blobs[0]) if blobs else ""
-    revision = replace(revision, uid=fresh.uid, at=fresh.at, draft=name)
+    if labels is None:
+        marked = latest.labels if (latest := study.begin(identity).latest) else ()
+    else:
+        marked = tuple(sorted((key, marking.name) for key, marking in labels.items()))
+        blobs += [marking.blob for marking in labels.values()]
+    revision = replace(revision, uid=fresh.uid, at=fresh.at, draft=name, labels=marked)
     return study.record(identity, revision, blobs)
 
 
@@ -64,4 +75,5 @@ def keep_proposal(study: Study, identity: Identity, proposal: Proposal) -> None:
 def standing_of(work: Work | None) -> Standing:
     if not work or not (latest := work.latest):
         return Standing()
-    return Standing(work.state, work.draft(latest) if latest.draft else None, latest.based_on)
+    draft = work.draft(latest) if latest.draft else None
+    return Standing(work.state, draft, latest.based_on, markings_of(work, latest))

@@ -1,5 +1,6 @@
 """Which outlines an export or a fine-tune takes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Origin, Revision, State
 from dermotrace.core.study.identity import Stamp, stamp_of
+from dermotrace.core.study.labels import markings_of
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
 
@@ -40,6 +42,19 @@ class Chosen:
         outlines = [work.draft(revision).outline for work, revision in self.sources]
         return outlines[0] if len(outlines) == 1 else majority(outlines)
 
+    @property
+    def label_keys(self) -> list[str]:
+        """The labels that were looked for."""
+        return sorted({key for _, revision in self.sources for key, _ in revision.labels})
+
+    def labels(self) -> dict[str, Outline]:
+        """Each one's outline, empty if it is absent. A majority is of those who looked for it."""
+        opinions = defaultdict(list)
+        for work, revision in self.sources:
+            for key, marking in markings_of(work, revision).items():
+                opinions[key].append(marking.draft.outline)
+        return {key: majority(own) if own[1:] else own[0] for key, own in sorted(opinions.items())}
+
 
 def select(
     study: Study, take: Take = Take.ACCEPTED, reader: str | None = None, *, edited: bool = False
@@ -52,7 +67,9 @@ def select(
     chosen = []
     for name in study.names:
         works = study.works_on(name) if take == Take.MAJORITY else [study.work(name, reader)]
-        sources = tuple((w, w.latest) for w in works if w and w.latest and w.state in states)
+        sources = tuple(
+            (w, w.latest) for w in works if w and w.latest and w.latest.draft and w.state in states
+        )
         if len(sources) <= sum(work.state == State.EXCLUDED for work in works if work):
             continue
         if take != Take.APPROVED or is_approved(study, name, sources[0][1]):

@@ -16,7 +16,7 @@ from dermotrace.core.images.fingerprint import difference, fingerprint
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels, Size
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Record, Sighting, Turned
+from dermotrace.core.storage.records import Sighting, Turned, blob_names
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.study import Study
@@ -110,7 +110,9 @@ def turn_work(study: Study, rotated: Rotated) -> None:
     old, identity = rotated.work, study.look(rotated.identity.name)
     if identity.digest != rotated.identity.digest:
         raise UserError(f"{identity.name} has changed again, so its outline was not turned.")
-    blobs = {r.uid: _turned_blob(r, rotated) for r in old.in_order()}
+    drafts = blob_names(r for r in old.in_order() if not isinstance(r, Sighting))
+    blobs = {name: _turned_blob(name, rotated) for name in drafts}
+    names = {name: blob_name(blob) for name, blob in blobs.items()}
     new = study.begin(identity)
     # A file may be turned and turned back, so the new work may hold some of these already.
     known = {_base(record.uid): record.uid for record in new.in_order()}
@@ -125,11 +127,16 @@ def turn_work(study: Study, rotated: Rotated) -> None:
         fields = vars(record)
         changes: dict[str, Any] = {f: renamed(fields[f]) for f in UID_FIELDS if f in fields}
         changes |= {f: tuple(map(renamed, fields[f])) for f in UID_LIST_FIELDS if f in fields}
-        if blob := blobs[record.uid]:
-            changes["draft"] = blob_name(blob)
+        if fields.get("draft"):
+            changes["draft"] = names[fields["draft"]]
+        if fields.get("labels"):
+            changes["labels"] = tuple((key, names[name]) for key, name in fields["labels"])
         if rotated.turn.swap and fields.get("spacing"):
             changes["spacing"] = fields["spacing"][::-1]
-        new.journal.add(replace(record, image=new.key, **changes), [blob] if blob else [])
+        new.journal.add(
+            replace(record, image=new.key, **changes),
+            [blobs[name] for name in blob_names([record])],
+        )
     study.add_to(old.key, Turned(to=new.key))
 
 
@@ -149,9 +156,7 @@ def _turn_of(study: Study, name: str, work: Work) -> Turn | None:
     return None if index is None else TURNS[index]
 
 
-def _turned_blob(record: Record, rotated: Rotated) -> bytes:
-    if not (name := getattr(record, "draft", "")):
-        return b""
+def _turned_blob(name: str, rotated: Rotated) -> bytes:
     return rotated.turn.draft(Draft.from_bytes(rotated.work.journal.blob(name))).to_bytes()
 
 

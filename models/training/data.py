@@ -10,7 +10,6 @@ import numpy as np
 
 from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import each
-from dermotrace.core.csv_files import read_csv
 from dermotrace.core.errors import UserError
 from dermotrace.core.home import home
 from dermotrace.core.images import manifest
@@ -24,6 +23,9 @@ from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.study import holdout
+from dermotrace.core.study.fields import Fields, folder_fields
+from dermotrace.core.study.fields.folders import split_keys_in
+from dermotrace.core.study.fields.values import value_key
 from dermotrace.models.preprocess import working_copy
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
@@ -64,7 +66,7 @@ def read_samples(
     What cannot be used is named in `problems`.
     """
     listing = scan(folder)
-    pairing = Pairing.found(folder, listing)
+    pairing = Pairing.found(folder, listing, with_exports=True)
 
     def read(name: str) -> Sample:
         mask = pairing.mask_for(name)
@@ -87,15 +89,23 @@ def read_samples(
 
 
 def hold_out(folder: Path, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """Training and validation samples: as an exported dataset marks them, or else a tenth."""
+    """Training and validation samples: as an exported dataset marks them, or else a tenth.
+
+    A patient or a lesion is on one side, also among the images that a teacher has outlined.
+    """
     rows = manifest.rows_in(manifest.path_for(folder, "dataset"))
     marked = {row["image"]: row.get("split") == "val" for row in rows}
     masked = [sample for sample in samples if not sample.taught]
     if not {True, False} <= {marked.get(sample.name) for sample in masked}:
         marked = {}
-    cases = [holdout.Case(s.name, (), fingerprint(s.load()[0]), marked.get(s.name)) for s in masked]
+    keys = split_keys_in(folder)
+    cases = [
+        holdout.Case(s.name, keys.get(s.name, ()), fingerprint(s.load()[0]), marked.get(s.name))
+        for s in masked
+    ]
     training, held = holdout.split(cases, fewest=1, most=MOST_HELD_OUT, share=HELD_OUT_SHARE)
-    taught = [sample for sample in samples if sample.taught]
+    barred = {key for index in held for key in cases[index].groups}
+    taught = [s for s in samples if s.taught and barred.isdisjoint(keys.get(s.name, ()))]
     return [masked[index] for index in training] + taught, [masked[index] for index in held]
 
 
@@ -121,14 +131,13 @@ def leaks(training: Sequence[Sample], validation: Sequence[Sample]) -> list[tupl
 
 
 def balanced(folder: Path, samples: Sequence[Sample], column: str) -> list[Sample]:
-    """The samples, with rare values of one column of the folder's metadata.csv weighted up.
+    """The samples, with rare values of one column of the folder's table weighted up.
 
     A value that is four times as rare is drawn twice as often. The weights' mean stays 1.
     """
-    table = folder / "metadata.csv"
-    rows = [row for row in read_csv(table) if column in row] if column and table.exists() else []
-    value_of = {cell: row[column] for row in rows for cell in row.values()}
-    values = [value_of.get(Path(s.name).stem) or value_of.get(Path(s.name).name) for s in samples]
+    fields = folder_fields(folder, [sample.name for sample in samples]) if column else Fields()
+    own = next((name for name in fields.columns if value_key(name) == value_key(column)), "")
+    values = [value_key(fields.value(sample.name, own)) for sample in samples]
     counts = Counter(values)
     weights = np.array([counts[value] for value in values]) ** -0.5
     return [

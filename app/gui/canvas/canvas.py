@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QWidget
 
 from dermotrace.app.gui.canvas import overlays
 from dermotrace.app.gui.canvas.key_pointer import KeyPointer
+from dermotrace.app.gui.canvas.label_lines import LabelLines
 from dermotrace.app.gui.canvas.painting import BACKDROP, Pen, render
 from dermotrace.app.gui.canvas.pyramid import Pyramid
 from dermotrace.app.gui.canvas.tools.tool import CUT_KEYS, Gesture, Tool
@@ -29,6 +30,7 @@ from dermotrace.app.gui.common.widgets import claimable
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.picture import Size
+from dermotrace.core.study.labels import colour_of
 
 Button = Qt.MouseButton
 
@@ -52,6 +54,7 @@ class Canvas(QWidget):
         self._background: QImage | None = None
         self._panning: QPointF | None = None
         self._space = False
+        self._label_lines = LabelLines()
         self.setAccessibleName("Image and outline")
         self.setMinimumSize(320, 240)
         self.setMouseTracking(True)
@@ -76,7 +79,7 @@ class Canvas(QWidget):
 
     def frame(self, *, lesion: bool) -> None:
         """Fit the whole image, or the lesion with some skin around it."""
-        self._framing, draft = lesion, self.document.draft
+        self._framing, draft = lesion, self.document.lesion
         bounds = np.array([0, 0, *self.image_size], float)
         self._framed = bool(draft and not draft.outline.is_empty)
         if lesion and draft and self._framed:
@@ -110,11 +113,19 @@ class Canvas(QWidget):
                 error = self.pyramid.image.error if self.pyramid.image else ""
                 painter.drawText(area.adjusted(60, 0, -60, 0), flags, error)
                 return
-            painter.drawImage(0, 0, self._rendered())
+            draft, label = None if look.hidden else document.draft, document.active_label
+            drawn = (
+                None if self.tool.replaces_outline else self.preview or self.tool.preview or draft
+            )
+            frame = self._rendered()
+            if draft and drawn and label:
+                frame, lines = frame.copy(), [(drawn.outline, colour_of(label))]
+                self._label_lines.draw(frame, self.view, lines, bold=True)
+            painter.drawImage(0, 0, frame)
             pen = Pen(painter, self.view, area)
-            if (draft := document.draft) and not look.hidden:
-                if not self.tool.replaces_outline:
-                    overlays.paint_draft(pen, self.preview or self.tool.preview or draft, look)
+            if draft:
+                if drawn:
+                    overlays.paint_draft(pen, drawn, look, label)
                     document.shown = draft.outline
                 self.tool.paint(pen, draft)
                 self.keys.paint(pen)
@@ -263,6 +274,8 @@ class Canvas(QWidget):
                 self.pyramid.pixels, self.image_size, self.view, self.size(), ratio, look.tone
             )
             if not look.hidden and self.document.image:
+                others = overlays.other_labels(self.document, self.scores.facts, look)
+                self._label_lines.draw(self._background, self.view, others, bold=False)
                 with QPainter(self._background) as painter:
                     pen = Pen(painter, self.view, QRectF(self.rect()))
                     overlays.paint_comparisons(pen, self.document, self.scores.facts, look)

@@ -5,17 +5,23 @@ from PySide6.QtCore import QPointF, QRectF
 
 from dermotrace.app.gui.canvas.painting import Pen
 from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.label_facts import REFERENCE
 from dermotrace.app.gui.state.live_scores import Facts
 from dermotrace.app.gui.state.view_options import Look
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import drawing
-from dermotrace.core.storage.records import State
+from dermotrace.core.storage.records import Label, State
+from dermotrace.core.study.labels import colour_of
 
 UNSURE, DISAGREEMENT = "#8F7BFF", "#CC79A7"
 
 
 def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) -> None:
     """What stays put during a gesture, and so is drawn once, into the background."""
+    if document.label:
+        _paint_under_label(pen, document, facts, look)
+        return
     if look.unsure and document.proposal:
         pen.fill(document.proposal.unsure.shape, UNSURE, 0.35)
     if look.disagreement and facts.reference and document.draft:
@@ -34,10 +40,37 @@ def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) ->
             pen.tag(QPointF(top.x() - 12, max(top.y() - 5, 30)), lesion.letter)
 
 
-def paint_draft(pen: Pen, draft: Draft, look: Look) -> None:
+def other_labels(document: Document, facts: Facts, look: Look) -> list[tuple[Outline, str]]:
+    """The labels that are not being drawn, and others' outlines of the one that is."""
+    markings, active = document.markings, facts.labels.get(document.label)
+    lines = [
+        (markings[label.key].draft.outline, colour_of(label))
+        for label in document.labels
+        if label.key in markings and label.key != document.label
+    ]
+    if active and look.readers:
+        lines += [(other.outline, other.colour) for other in facts.colleagues_on(document.label)]
+    if active and look.reference and REFERENCE in active.others:
+        lines.append((active.others[REFERENCE], drawing.REFERENCE))
+    return lines
+
+
+def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -> None:
+    active, draft = facts.labels.get(document.label), document.draft
+    if look.disagreement and active and draft and REFERENCE in active.others:
+        pen.fill(active.others[REFERENCE].shape ^ draft.outline.shape, DISAGREEMENT, 0.55)
+    if lesion := document.lesion:
+        pen.line(lesion.outline.border, drawing.OUTLINE, 1.0)
+
+
+def paint_draft(pen: Pen, draft: Draft, look: Look, label: Label | None = None) -> None:
+    """The lesion's, or that of a label but for its lines, which `LabelLines` draws."""
     if look.fill:
-        pen.fill(draft.outline.shape, drawing.OUTLINE, look.fill / 160)
-    pen.line(draft.outline.border, drawing.OUTLINE)
+        pen.fill(
+            draft.outline.shape, colour_of(label) if label else drawing.OUTLINE, look.fill / 160
+        )
+    if not label:
+        pen.line(draft.outline.border, drawing.OUTLINE)
     for point in draft.points:
         pen.dot(point.at, "white")
 
@@ -70,6 +103,10 @@ def _status(document: Document, look: Look) -> str:
         return ""
     if look.hidden:
         return "Outlines are hidden. Press H to show them."
+    if label := document.active_label:
+        whose = f", by {document.reviewing}" if document.judging else ""
+        state = ": absent" if label.key in document.markings else ": not looked for"
+        return label.name + whose + state * draft.outline.is_empty
     if document.judging:
         return f"The outline of {document.reviewing}"
     if image.standing.state == State.EXCLUDED:

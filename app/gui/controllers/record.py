@@ -39,7 +39,7 @@ class RecordController(Controller):
     def _card(self) -> Callable[[], RecordCard] | None:
         """Makes the card of what is on the screen now, in another thread."""
         document, margin = self.document, self.state.options.look.margin
-        study, image, lesion = document.study, document.image, document.draft
+        study, image, lesion = document.study, document.image, document.lesion
         if not (study and image and lesion):
             return None
         if theirs := document.judging:

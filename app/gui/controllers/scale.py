@@ -138,11 +138,11 @@ class ScaleController(Controller):
         self.banners.say(words, "scale_set", choices)
 
     def _has_lesion(self) -> bool:
-        return bool((lesion := self.document.draft) and not lesion.outline.is_empty)
+        return bool((lesion := self.document.lesion) and not lesion.outline.is_empty)
 
     def _length(self, spacing: Spacing | None) -> str:
         """The lesion's longest diameter or, with no outline, the picture's long side."""
-        lesion = self.document.draft
+        lesion = self.document.lesion
         assert spacing and lesion
         side = max(n * step for n, step in zip(lesion.outline.size, spacing, strict=True))
         return f"{measure(lesion.outline, spacing).longest or side:.1f} mm"

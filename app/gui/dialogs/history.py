@@ -12,17 +12,22 @@ from dermotrace.app.gui.state.document import Document
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.images import drawing
 from dermotrace.core.storage.records import Proposed, Revision
+from dermotrace.core.study.labels import Marking, colour_of
 
 SIDE = 380
 
 
 class HistoryDialog(Dialog):
     def __init__(self, parent: QWidget, document: Document) -> None:
-        super().__init__(parent, "History")
-        self._document = document
+        own = document.active_label
+        super().__init__(parent, f"History of {own.name}" if own else "History")
+        self._document, self._label = document, own
         self._work = work = document.study.work(document.name) if document.study else None
-        proposed = work.all(Proposed) if work and not document.hides(document.name) else []
-        records: list[Revision | Proposed] = [*proposed, *(work.all(Revision) if work else [])]
+        proposed = work.all(Proposed) if work and not (own or document.hides(document.name)) else []
+        records: list[Revision | Proposed] = [
+            *proposed,
+            *(work.revisions_of(document.label) if work else []),
+        ]
         self._records = records[::-1]
         self.table = Table("Revisions", ("When", "What", "State"))
         self._picture = label("Nothing has been done on this image yet.")
@@ -42,20 +47,26 @@ class HistoryDialog(Dialog):
 
     def _draft(self) -> Draft | None:
         record = self._records[self.table.line]
+        if self._work and self._label and isinstance(record, Revision):
+            name = dict(record.labels).get(self._label.key)
+            return Marking.stored(self._work, name).draft if name else None
         return self._work.draft(record) if self._work and record.draft else None
 
     def _preview(self) -> None:
         draft, loaded = self._draft(), self._document.image
         self.restore.setEnabled(draft is not None)
         if loaded and loaded.picture:
-            outlines = [(draft.outline, drawing.OUTLINE)] if draft else []
+            colour = colour_of(self._label) if self._label else drawing.OUTLINE
+            outlines = [(draft.outline, colour)] if draft else []
             ratio = self.devicePixelRatioF()
             image = qimage(drawing.drawn(loaded.picture.pixels, outlines, round(SIDE * ratio)))
             image.setDevicePixelRatio(ratio)
             self._picture.setPixmap(QPixmap.fromImage(image))
 
     def _restore(self) -> None:
-        if draft := self._draft():
+        if (draft := self._draft()) and self._label:
+            self._document.mark("Restore", draft)
+        elif draft:
             self._document.apply("Restore", draft)
         self.accept()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap
@@ -24,6 +25,7 @@ from dermotrace.core.formats.importing.plan import Choice, Plan, Taken
 from dermotrace.core.images import drawing
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Pixels
+from dermotrace.core.study.labels.catalogue import COLOURS
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.wording import counted
 
@@ -50,7 +52,11 @@ class Preview:
 
         def draw(taken: Taken) -> Pixels:
             pixels = read_preview(session.study.folder / taken.name, 2 * TILE[0]).pixels
-            return drawing.drawn(pixels, [(taken.outline(), drawing.OUTLINE)], 2 * TILE[0])
+            lines = [
+                *zip(taken.labels().values(), cycle(COLOURS)),
+                (taken.outline(), drawing.OUTLINE),
+            ]
+            return drawing.drawn(pixels, lines, 2 * TILE[0])
 
         return cls(choice, list(each(spread, draw, [])))
 
@@ -153,7 +159,9 @@ class ImportDialog(Dialog):
         pixmap.setDevicePixelRatio(ratio)
         picture = QLabel(pixmap=pixmap, alignment=Qt.AlignmentFlag.AlignCenter)
         picture.setFixedSize(*TILE)
-        facts = taken.name, taken.reader, "no lesion" * taken.outline().is_empty
+        no_lesion = taken.outline().is_empty and not taken.entry.is_attribute
+        labels = counted(len(taken.others), "label") if taken.others else ""
+        facts = taken.name, taken.reader, "no lesion" * no_lesion, labels
         words = self.fontMetrics().elidedText(
             ", ".join(filter(None, facts)), Qt.TextElideMode.ElideLeft, TILE[0]
         )

@@ -17,11 +17,18 @@ class Readers(QWidget):
         self.scores, self.document = scores, scores.document
         self._rows = column()
         self.setLayout(self._rows)
+        self._label = ""
         scores.changed.connect(self._show)
+        self.document.changed.connect(self._follow_label)
+
+    def _follow_label(self) -> None:
+        if self._label != self.document.label:
+            self._label = self.document.label
+            self._show()
 
     def _show(self) -> None:
         empty(self._rows)
-        colleagues, document = self.scores.facts.colleagues, self.document
+        colleagues, document = self.scores.facts.colleagues_on(self.document.label), self.document
         verdicts = document.session.verdicts_on(document.name) if document.session else {}
         self.setVisible(bool(colleagues or verdicts))
         if self.isHidden():
@@ -40,7 +47,7 @@ class Readers(QWidget):
             swatch.setStyleSheet(f"background: {colleague.colour}")
             use = button("Use", partial(self._start_from, colleague.outline))
             use.setToolTip("Start from this reader's outline")
-            dice = label(f"{colleague.dice:.2f}")
+            dice = label("–" if colleague.dice is None else f"{colleague.dice:.2f}")
             dice.setToolTip("Dice with the outline on the screen")
             line = row(swatch, label(colleague.name, wrap=True), dice, use)
             line.setStretch(1, 1)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea, QWidget
 
 from dermotrace.app.gui.common.widgets import TextField, column, holder, label, row
 from dermotrace.app.gui.panels.fields import FieldsPanel
+from dermotrace.app.gui.panels.labels import LabelsPanel
 from dermotrace.app.gui.panels.readers import Readers
 from dermotrace.app.gui.panels.scores import ScoreTable, SizeTable
 from dermotrace.app.gui.state.live_scores import LiveScores
@@ -25,6 +26,7 @@ class SidePanel(QScrollArea):
         self.against.setAccessibleName("Reference")
         self.against.setToolTip("The ground truth: a folder of masks, or another reader")
         self.against.activated.connect(self._choose)
+        self.labels = LabelsPanel(live)
         self.scores = ScoreTable(live)
         self.sizes = SizeTable(live)
         self.readers = Readers(live)
@@ -49,6 +51,7 @@ class SidePanel(QScrollArea):
         )
         for place in (5, 2):
             layout.insertSpacing(place, 8)
+        layout.insertWidget(0, self.labels)
         self.setWidget(holder(layout))
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.document.changed.connect(self._show_note)

@@ -9,6 +9,7 @@ from dermotrace.app.gui.panels.fields import GroupChoice
 from dermotrace.app.gui.state.image_queue import ImageQueue
 from dermotrace.core.analysis.groups import group_section
 from dermotrace.core.analysis.image_stats import ImageStats
+from dermotrace.core.analysis.label_stats import label_sections
 from dermotrace.core.analysis.study_stats import Section, not_outlined, study_sections
 from dermotrace.models import library
 
@@ -45,6 +46,7 @@ class StudyView(QScrollArea):
         self.sections = study_sections(
             rows, document.study.reader, reference, library.names_by_hash()
         )
+        self.sections += label_sections(rows)
         page, fields = column(margin=24), self.queue.fields.visible
         if self.by:
             about = document.study.reader, reference, library.names_by_hash()

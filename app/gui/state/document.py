@@ -13,8 +13,9 @@ from dermotrace.core.editing.distance_field import Guide
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.storage.records import Record, Revision, Rules, State
+from dermotrace.core.storage.records import Label, Record, Revision, Rules, State
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.labels import Markings, labels_of
 from dermotrace.core.study.reading import LoadedImage, Outdated, ReadingSession, Step
 from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.study import Study
@@ -26,7 +27,11 @@ SAVE_SOON_MS = 700
 
 
 class Document(QObject):
-    """`shown` is the outline that the canvas last painted. Only that can be accepted."""
+    """`shown` is the outline that the canvas last painted. Only that can be accepted.
+
+    `label` is the key of the label that is being drawn, or "" for the lesion. `draft`, `guide` and
+    `apply` concern that one, so a tool need not know. `labels` are those that are not hidden.
+    """
 
     opened = Signal()
     """Another study, or none."""
@@ -44,13 +49,16 @@ class Document(QObject):
         super().__init__(saver)
         self._prefetcher, self._saver, self._model = prefetcher, saver, model
         self.session: ReadingSession | None = None
-        self.name = ""
+        self.name = self.label = ""
+        self.labels: list[Label] = []
+        self._unmarked = Draft(Outline.empty((0, 0)))
         self.image: LoadedImage | None = None
         self.shown: Outline | None = None
         self._typed: tuple[Identity, str] | None = None
         self._last_activity = time.monotonic()
         self._soon = QTimer(self, singleShot=True, interval=SAVE_SOON_MS)
         self._soon.timeout.connect(self.save)
+        self.changed.connect(self._follow_labels)
         self.changed.connect(self._mark_open_image)
         model.changed.connect(self._follow_model)
         prefetcher.loaded.connect(self._loaded)
@@ -87,11 +95,11 @@ class Document(QObject):
 
     @property
     def proposal(self) -> Proposal | None:
-        return self._ask(ReadingSession.proposal)
+        return None if self.label else self._ask(ReadingSession.proposal)
 
     @property
     def proposed(self) -> Outline | None:
-        return self._ask(ReadingSession.proposed)
+        return None if self.label else self._ask(ReadingSession.proposed)
 
     @property
     def judging(self) -> Revision | None:
@@ -100,7 +108,26 @@ class Document(QObject):
     @property
     def draft(self) -> Draft | None:
         """What is on the screen to be edited. None if there is no picture."""
+        if not ((lesion := self.lesion) and self.label):
+            return lesion
+        if marking := self.markings.get(self.label):
+            return marking.draft
+        if self._unmarked.outline.size != lesion.outline.size:
+            self._unmarked = Draft(Outline.empty(lesion.outline.size))
+        return self._unmarked
+
+    @property
+    def lesion(self) -> Draft | None:
+        """The lesion's draft, whichever label is being drawn."""
         return self._ask(ReadingSession.draft)
+
+    @property
+    def markings(self) -> Markings:
+        return self._ask(ReadingSession.markings) or {}
+
+    @property
+    def active_label(self) -> Label | None:
+        return next((label for label in self.labels if label.key == self.label), None)
 
     @property
     def guide(self) -> Guide:
@@ -119,6 +146,8 @@ class Document(QObject):
     def open(self, session: ReadingSession | None) -> None:
         self.save()
         self.session, self.name, self.image = session, "", None
+        self.label = ""
+        self._follow_labels()
         self._follow_model()
         self._prefetcher.reset(session)
         self.opened.emit()
@@ -176,16 +205,31 @@ class Document(QObject):
         return self.change(lambda session: action(session, image)) if image else None
 
     def apply(self, label: str, draft: Draft) -> None:
-        """One gesture on the open image."""
-        self.change_image(lambda session, image: session.edit(image, label, draft))
+        """One gesture on the open image. A label of which it leaves nothing is not looked for."""
+        if not self.label:
+            self.change_image(lambda session, image: session.edit(image, label, draft))
+        elif draft != self.draft:
+            self.mark(label, None if draft.outline.is_empty else draft)
+
+    def mark(self, tool: str, draft: Draft | None) -> None:
+        """Set the active label's draft. An empty one says absent, and None not looked for."""
+        if key := self.label:
+            self.change_image(lambda session, image: session.mark(image, tool, key, draft))
+
+    def activate(self, label: str) -> None:
+        """Draw the label with this key from now on or, with "", the lesion."""
+        if label != self.label:
+            self.label = label
+            self.changed.emit()
 
     def accept(self) -> bool:
         """Accept or approve the outline on the screen. Returns whether the image is done."""
-        if not (self.image and (draft := self.draft)):
+        if not (self.image and (draft := self.draft) and (lesion := self.lesion)):
             return False
         if not self.judging and self.image.standing.state == State.ACCEPTED:
             return True
-        if not self.judging and draft.outline.is_empty:
+        if not self.judging and lesion.outline.is_empty:
+            self.activate("")
             self.notice.emit("There is no outline to accept yet. Draw one, or press No lesion.")
             return False
         if self.shown is not draft.outline or not self.change_image(ReadingSession.accept):
@@ -249,6 +293,8 @@ class Document(QObject):
     def _replay(self, steps: list[Step], replay: Callable[[ReadingSession], object]) -> None:
         if steps:
             self.wanted.emit(steps[-1].names)
+            if (label := steps[-1].drawn) is not None:
+                self.activate(label)
             self.change(replay)
             if self.name and not self._prefetcher.get(self.name):
                 self.show(self.name)
@@ -259,6 +305,11 @@ class Document(QObject):
             self.session.restart_clock()
         self.moved.emit()
         self.changed.emit()
+
+    def _follow_labels(self) -> None:
+        labels = labels_of(self.study) if self.study else []
+        self.labels = [label for label in labels if not label.hidden]
+        self.label = self.label if self.active_label else ""
 
     def _mark_open_image(self) -> None:
         self._save_soon(bool(self._ask(ReadingSession.show)))

@@ -1,13 +1,14 @@
 """The open image's scores and measurements, refreshed in a lane after each gesture."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.state.document import Document
+from dermotrace.app.gui.state.label_facts import REFERENCE, LabelFacts, label_facts
 from dermotrace.core.analysis.image_stats import compare_all
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.lesions import Lesion, separate_lesions
@@ -17,7 +18,8 @@ from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.drawing import READERS
 from dermotrace.core.picture import Spacing
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Revision
+from dermotrace.core.storage.records import Label, Revision
+from dermotrace.core.study.labels import Marking
 from dermotrace.core.study.reference import Keyed, Reference
 
 
@@ -26,12 +28,15 @@ class Colleague:
     name: str
     colour: str
     outline: Outline
-    dice: float
+    dice: float | None
 
 
 @dataclass
 class Facts:
-    """`correction` is the proposal against the outline, for when there is no reference."""
+    """`correction` is the proposal against the outline, for when there is no reference.
+
+    All concern the lesion, except `labels`, which are by key.
+    """
 
     reference: Outline | None = None
     remark: str = ""
@@ -41,6 +46,25 @@ class Facts:
     size: Measurements | None = None
     lesions: list[Lesion] = field(default_factory=list)
     colleagues: list[Colleague] = field(default_factory=list)
+    labels: dict[str, LabelFacts] = field(default_factory=dict)
+
+    @property
+    def has_others(self) -> bool:
+        """Whether they give away a reference or a colleague's outline."""
+        return bool(
+            self.reference or self.colleagues or any(f.others for f in self.labels.values())
+        )
+
+    def colleagues_on(self, label: str) -> list[Colleague]:
+        """With their outlines of the label with this key or, for "", of the lesion."""
+        if not label:
+            return self.colleagues
+        facts = self.labels.get(label)
+        return [
+            replace(c, outline=facts.others[c.name], dice=facts.dice.get(c.name))
+            for c in self.colleagues
+            if facts and c.name in facts.others
+        ]
 
 
 @dataclass(frozen=True)
@@ -57,6 +81,7 @@ class Request:
     spacing: Spacing | None
     reference: Reference | None
     colleagues: tuple[tuple[str, str, Work, Revision], ...]
+    labels: tuple[tuple[Label, Marking | None], ...]
 
 
 class LiveScores(QObject):
@@ -77,15 +102,16 @@ class LiveScores(QObject):
 
     def _refresh(self) -> None:
         document = self.document
-        session, image, draft = document.session, document.image, document.draft
+        session, image, draft = document.session, document.image, document.lesion
         if not (session and image and image.picture and draft):
             return
         hidden, readers = session.hides(image.name), session.study.colleagues
+        proposed, markings = session.proposed(image), session.markings(image)
         request = Request(
             image.name,
             draft.outline,
-            bool(image.standing.draft or image.theirs or document.proposed),
-            document.proposed,
+            bool(image.standing.draft or image.theirs or proposed),
+            proposed,
             session.study.scale(image.name, image.picture.header)[0],
             None if hidden else session.reference,
             tuple(
@@ -93,10 +119,11 @@ class LiveScores(QObject):
                 for reader, work in session.colleagues_on(image.name).items()
                 if work.accepted and reader in readers
             ),
+            tuple((label, markings.get(label.key)) for label in document.labels),
         )
         if request == self._asked:
             return
-        if hidden and (self.facts.reference or self.facts.colleagues or self.facts.correction):
+        if hidden and (self.facts.has_others or self.facts.correction):
             self._clear()
         self._asked = request
         find = partial(self._finder.find, request)
@@ -105,7 +132,7 @@ class LiveScores(QObject):
     def _arrive(self, request: Request, facts: Facts) -> None:
         if request is self._asked:
             self.facts = facts
-            if facts.reference or facts.colleagues:
+            if facts.has_others:
                 self.document.mark_reference_shown()
             self.changed.emit()
 
@@ -140,7 +167,22 @@ class FactFinder:
                 theirs = self._loaded.setdefault(revision.draft, Keyed.stored(work, revision))
                 dice = compare_outlines(outline, theirs.outline).dice
                 facts.colleagues.append(Colleague(reader, colour, theirs.outline, dice))
+        for label, marking in request.labels:
+            others = {}
+            try:
+                others = self._others(request, label)
+            except UserError as error:
+                facts.remark = str(error)
+            own = marking.draft.outline if marking else None
+            facts.labels[label.key] = label_facts(own, outline, request.spacing, others)
         return facts
+
+    def _others(self, request: Request, label: Label) -> dict[str, Outline]:
+        reference = request.reference
+        found = {REFERENCE: reference.label_of(request.name, label) if reference else None}
+        for reader, _, work, revision in request.colleagues:
+            found[reader] = Keyed.of_label(work, revision, label)
+        return {who: self._loaded.setdefault(k.key, k).outline for who, k in found.items() if k}
 
     def _score(self, request: Request, ours: Outline, theirs: Outline) -> Scores:
         question = ours, theirs, request.spacing

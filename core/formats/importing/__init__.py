@@ -10,10 +10,12 @@ from dermotrace.core.formats.importing.plan import Choice, Plan, Taken
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import IMPORT
 from dermotrace.core.storage.records import Origin, Revision, State
+from dermotrace.core.study.labels import Marking, label_called, labels_of, new_labels
 from dermotrace.core.study.revising import Standing, revise, standing_of
 from dermotrace.core.study.study import Study
 
 SAVE_EVERY = 100
+IMPORT_LABELS = "Import labels"
 
 
 @dataclass
@@ -49,7 +51,7 @@ def take(
 ) -> Imported:
     """Store the chosen outlines. Even with `replace`, earlier work stays in the history."""
     result = Imported(problems=list(choice.problems), notes=list(choice.notes))
-    by_reader = defaultdict(list)
+    by_reader, keys = defaultdict(list), _label_keys(study, choice)
     for taken in choice.taken:
         by_reader[taken.reader or study.reader].append(taken)
     for reader, outlines in by_reader.items():
@@ -58,7 +60,7 @@ def take(
         try:
             for taken in outlines:
                 progress(result.count + len(result.kept), len(choice.taken))
-                if _store(own, taken, replace):
+                if _store(own, taken, keys, replace):
                     result.count += 1
                 else:
                     result.kept.append(taken.name)
@@ -69,14 +71,37 @@ def take(
     return result
 
 
-def _store(study: Study, taken: Taken, replace: bool) -> bool:
-    work = study.work(taken.name)
-    worked = work and work.latest and work.state != State.NEW and work.latest.tool != IMPORT
-    if worked and not replace:
+def _label_keys(study: Study, choice: Choice) -> dict[str, str]:
+    """The study's key for each label that is taken. Those that it lacks are added to it."""
+    names = list(dict.fromkeys(name for taken in choice.taken for name in taken.others))
+    present = labels_of(study)
+    added = new_labels(present, [name for name in names if not label_called(present, name)])
+    for label in added:
+        study.add(label)
+    study.save()
+    return {n: known.key for n in names if (known := label_called([*present, *added], n))}
+
+
+def _store(study: Study, taken: Taken, keys: dict[str, str], replace: bool) -> bool:
+    """Returns false if the reader's own work stays instead. Labels that the file lacks stay too."""
+    work, identity = study.work(taken.name), taken.entry.identity
+    own = [r for r in (work.all(Revision) if work else ()) if r.tool != IMPORT_LABELS]
+    keeps = own and own[-1].state != State.NEW and own[-1].tool != IMPORT and not replace
+    if keeps and not taken.entry.is_attribute:
         return False
-    draft = Draft(taken.outline())
-    origin = Origin.MODEL if taken.entry.regions.by_model else Origin.IMPORTED
-    if standing_of(work) != Standing(State.ACCEPTED, draft):
-        revision = Revision(tool=IMPORT, state=State.ACCEPTED, draft="", origin=origin)
-        revise(study, taken.entry.identity, revision, draft)
-    return True
+    before = standing_of(work)
+    given = {keys[name]: Marking.of(Draft(outline)) for name, outline in taken.labels().items()}
+    labels = {**given, **before.labels} if keeps else {**before.labels, **given}
+    if taken.entry.is_attribute:
+        state = State.EDITED if before.state == State.NEW else before.state
+        after = Standing(state, before.draft, before.based_on, labels)
+        tool, origin = IMPORT_LABELS, own[-1].origin if own else ""
+    else:
+        after = Standing(State.ACCEPTED, Draft(taken.outline()), "", labels)
+        tool, origin = IMPORT, Origin.MODEL if taken.entry.regions.by_model else Origin.IMPORTED
+    if after != before:
+        revision = Revision(
+            tool=tool, state=after.state, draft="", origin=origin, based_on=after.based_on
+        )
+        revise(study, identity, revision, after.draft, labels=labels)
+    return given.items() <= labels.items()

@@ -41,7 +41,8 @@ class Matching:
                 self._add(next(iter(images)), found)
             else:
                 waiting.append((_slashed(found.image) or own, found))
-        unmatched = self._pair(waiting)
+        unmatched = self._pair([pair for pair in waiting if not pair[1].attribute])
+        unmatched += self._pair([pair for pair in waiting if pair[1].attribute])
         renamed = [(_slashed(f.mentions).rpartition("/")[2], f) for f in unmatched if f.mentions]
         for found in [*(f for f in unmatched if not f.mentions), *self._pair(renamed)]:
             self.problems.append(self._no_image(found))

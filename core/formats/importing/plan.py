@@ -20,6 +20,7 @@ from dermotrace.core.images.masks import check_fit, scale_mask
 from dermotrace.core.images.read import reading
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.labels.catalogue import checked_name, slug
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 
@@ -38,6 +39,10 @@ class Entry:
     def labels(self) -> list[str]:
         return list(self.packed | self.regions.flaws)
 
+    @property
+    def is_attribute(self) -> bool:
+        return self.match.found.attribute
+
     def outline(self, labels: Sequence[str]) -> Outline:
         """These labels together, at the image's size."""
         parts = [Draft.from_bytes(self.packed[label]).outline for label in labels]
@@ -49,11 +54,16 @@ class Entry:
 
 @dataclass(frozen=True)
 class Taken:
-    """An entry, and those of its labels that are the lesion. `reader` is "" for the study's own."""
+    """An entry, and those of its labels that are the lesion. `reader` is "" for the study's own.
+
+    `others` are the image's other labels, each with its entry. If the entry is an attribute's,
+    there are only those, and the lesion is left as it is.
+    """
 
     entry: Entry
     lesion: list[str]
     reader: str
+    others: dict[str, Entry] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -61,6 +71,9 @@ class Taken:
 
     def outline(self) -> Outline:
         return self.entry.outline(self.lesion)
+
+    def labels(self) -> dict[str, Outline]:
+        return {label: entry.outline([label]) for label, entry in self.others.items()}
 
 
 @dataclass
@@ -104,7 +117,9 @@ class Plan:
         """Who drew the outlines, if some image has more than one person's."""
         drawn = defaultdict(set)
         for entry in self.entries:
-            drawn[entry.match.image].add(entry.annotator)
+            drawn[entry.match.image, *(entry.labels if entry.is_attribute else ())].add(
+                entry.annotator
+            )
         several = any(len(names) > 1 for names in drawn.values())
         return sorted({e.annotator for e in self.entries if e.annotator}) if several else []
 
@@ -115,12 +130,18 @@ class Plan:
         for entry, labels in self._lesions(lesion, choice):
             reader = entry.annotator if as_readers else ""
             rivals[entry.match.image, reader].append(Taken(entry, labels, reader))
-        for first, *others in rivals.values():
+        for entry in self.entries:
+            if entry.is_attribute:
+                reader = entry.annotator if as_readers else ""
+                rivals[entry.match.image, reader].append(Taken(entry, [], reader))
+        for found in rivals.values():
+            first, *others = [taken for taken in found if not taken.entry.is_attribute] or found[:1]
             other = next((t for t in others if not _alike(t.outline(), first.outline())), None)
             if other:
                 choice.problems.append(_rivalry(first, other))
                 continue
-            choice.taken.append(first)
+            labelled = replace(first, others=_other_labels(found, choice))
+            choice.taken += [labelled] if labelled.others or not first.entry.is_attribute else []
             choice.notes += _notes_on(first)
             choice.notes += [
                 f"{twin.entry.match.file} repeats the outline of {first.name}." for twin in others
@@ -139,7 +160,7 @@ class Plan:
             for label in entry.labels
         }
         asked, found, unclear = set(map(label_key, wanted)), [], defaultdict(list)
-        for entry in self.entries:
+        for entry in (entry for entry in self.entries if not entry.is_attribute):
             regions, file = entry.regions, entry.match.file
             chosen = lesion_among(
                 in_file[entry.match.found.path],
@@ -181,6 +202,33 @@ def _load(study: Study, match: Match) -> Entry:
     return Entry(match, identity, replace(regions, outlines={}), packed)
 
 
+def _other_labels(found: Sequence[Taken], choice: Choice) -> dict[str, Entry]:
+    """All but the lesion in one image's entries. Where two differ on a label, neither is taken."""
+    claims = defaultdict(list)
+    for taken in found:
+        entry = taken.entry
+        for label in (label for label in entry.packed if label not in taken.lesion):
+            try:
+                claims[slug(checked_name(label))].append((label, entry))
+            except UserError as error:
+                choice.notes.append(
+                    f"In {entry.match.file}, for {taken.name}, {quoted([label])} was passed over. "
+                    f"{error}"
+                )
+    labels = {}
+    for (label, entry), *rest in claims.values():
+        if rival := next(
+            (e for n, e in rest if not _alike(e.outline([n]), entry.outline([label]))), None
+        ):
+            choice.problems.append(
+                f"{entry.match.file} and {rival.match.file} differ on {quoted([label])} in "
+                f"{entry.match.image}, so neither was taken. Remove one."
+            )
+        else:
+            labels[label] = entry
+    return labels
+
+
 def _alike(first: Outline, second: Outline) -> bool:
     return first == second or np.array_equal(first.to_mask(), second.to_mask())
 
@@ -210,8 +258,8 @@ def _rivalry(first: Taken, second: Taken) -> str:
 def _notes_on(taken: Taken) -> list[str]:
     entry = taken.entry
     notes = list(entry.regions.notes)
-    if others := [label for label in entry.labels if label not in taken.lesion]:
-        notes.append(f"{quoted(others)} {'were' if others[1:] else 'was'} passed over")
+    for label, flaw in entry.regions.flaws.items():
+        notes.append(f"{quoted([label])} was passed over: {flaw.removesuffix('?')}")
     if entry.regions.numbered and taken.lesion[1:]:
         parts = counted(len(taken.lesion), "numbered part")
         notes.append(f"its {parts} were taken together as the lesion")

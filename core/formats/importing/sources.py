@@ -12,12 +12,20 @@ from dermotrace.core.formats import coco, cvat, label_studio, labelme, masks, yo
 from dermotrace.core.formats.found import Found, NotOutlines
 from dermotrace.core.formats.names import Format
 from dermotrace.core.images import manifest
-from dermotrace.core.images.file_names import SUFFIXES, base_name, name_key, stem, suffix
+from dermotrace.core.images.file_names import (
+    SUFFIXES,
+    base_name,
+    name_key,
+    split_attribute,
+    stem,
+    suffix,
+)
 from dermotrace.core.images.listing import all_files, scan_masks
 from dermotrace.core.images.mask_levels import looks_like_mask
 from dermotrace.core.images.masks import LEGENDS
 from dermotrace.core.images.read import is_dicom, reading
 from dermotrace.core.progress import Progress
+from dermotrace.core.study.labels import STRUCTURES, slug
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 
@@ -40,8 +48,9 @@ class Sources:
         names = [source.name] if source.is_file() else all_files(source, self.problems)
         own = {study.folder / name for name in study.names} if source.is_dir() else set()
         real = self.folder.resolve()
-        others = [name for name in names if real / name not in own]
-        self._own_images = len(names) - len(others)
+        attributes = [name for name in names if split_attribute(name)[1]]
+        others = [n for n in names if real / n not in own and not split_attribute(n)[1]]
+        self._own_images = len(names) - len(others) - len(attributes)
         pictures = []
         for done, name in enumerate(others):
             progress(done, len(others))
@@ -55,6 +64,7 @@ class Sources:
             except UserError as error:
                 self.problems.append(str(error))
         self._add_masks(pictures, pictures if source.is_file() else scan_masks(source))
+        self.found += map(self._attribute, attributes)
 
     @property
     def notes(self) -> list[str]:
@@ -66,6 +76,15 @@ class Sources:
 
     def name_of(self, found: Found) -> str:
         return found.path.relative_to(self.folder).as_posix()
+
+    def _attribute(self, name: str) -> tuple[str, Found]:
+        own, label = split_attribute(name)
+        label = STRUCTURES.get(slug(label), label.replace("_", " "))
+        if not VOLUME.search(name):
+            return own, masks.find_attribute(self.folder / name, label)
+        from dermotrace.core.formats import volumes
+
+        return own, volumes.find_attribute(self.folder / name, label)
 
     def _describe(self, path: Path, name: str) -> None:
         if path.name in (*LEGENDS, *yolo.CLASS_LISTS) or manifest.NAME.match(path.name):

@@ -22,7 +22,7 @@ DECIMAL = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
 POINT_ZERO = re.compile(r"\.0{1,2}$")
 WRITTEN_DATE = re.compile(r"[-/.:, ]\w+[-/.:, ]+\d\d")
-OWN_TABLE = re.compile(rb"\xef\xbb\xbf(image,reader,|name,dice,)")
+OWN_TABLE = re.compile(rb"\xef\xbb\xbf(image,reader,|image,label,first,|name,dice,)")
 """How the tables of a report and of `score` begin."""
 HEADER_WITHIN = 100
 

@@ -12,6 +12,7 @@ from dermotrace.core.picture import Picture
 from dermotrace.core.storage.records import Revision
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.identity import Identity, stamp_of
+from dermotrace.core.study.labels import Markings, markings_of
 from dermotrace.core.study.revising import Standing, standing_of
 from dermotrace.core.study.study import Study
 
@@ -26,6 +27,7 @@ class LoadedImage:
         stored: The proposal that their work began from.
         proposal: The proposal of the model in use, once there is one.
         theirs: The colleague's accepted revision and its draft, in a second reading.
+        their_labels: What the colleague marked in that revision.
     """
 
     name: str
@@ -37,6 +39,7 @@ class LoadedImage:
     stored: Outline | None = None
     proposal: Proposal | None = None
     theirs: tuple[Revision, Draft] | None = None
+    their_labels: Markings = field(default_factory=dict)
 
 
 def load_image(
@@ -65,6 +68,7 @@ def load_image(
             image.stored = work.draft(record).outline if record else None
         if colleague and (theirs := study.work(name, colleague)) and theirs.accepted:
             image.theirs = theirs.accepted, theirs.draft(theirs.accepted)
+            image.their_labels = markings_of(theirs, image.theirs[0])
     except UserError as error:
         # Without the saved work, an edit would bury it, so the image cannot be worked on.
         return LoadedImage(name, error=image.error or str(error))

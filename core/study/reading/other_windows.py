@@ -50,7 +50,7 @@ def _drew_unseen(work: Work, head: Revision, other: Revision) -> bool:
     """Whether `head` has an outline of its own making that the writer of `other` did not see."""
     unseen = _ancestry(work, head) - _ancestry(work, other)
     drew = any(revision.gesture for revision in work.all(Revision) if revision.uid in unseen)
-    return drew and head.draft not in ("", other.draft)
+    return drew and (head.draft not in ("", other.draft) or head.labels != other.labels)
 
 
 def _ancestry(work: Work, head: Revision) -> set[str]:

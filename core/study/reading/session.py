@@ -12,8 +12,9 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.settings import about_folder, remember_folder
 from dermotrace.core.storage.history import BULK
-from dermotrace.core.storage.records import Note, Record, Revision, Rules, State, Verdict
+from dermotrace.core.storage.records import Label, Note, Record, Revision, Rules, State, Verdict
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.labels import Marking, labels_of
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
 from dermotrace.core.study.reading.other_windows import OwnRevisions
 from dermotrace.core.study.reading.steps import Change, Entry, Step, entry, renewed
@@ -121,8 +122,19 @@ class ReadingSession(Visibility):
     def edit(self, image: LoadedImage, label: str, draft: Draft) -> None:
         """One gesture. The image becomes edited, unless it is flagged or nothing has changed."""
         if self.draft(image) not in (None, draft):
-            state = State.FLAGGED if image.standing.state == State.FLAGGED else State.EDITED
-            self.perform(Step(label, [self._drawn(image, state, draft)]))
+            change = self._drawn(image, _edited(image), draft)
+            self.perform(Step(label, [replace(change, label="")]))
+
+    def mark(self, image: LoadedImage, tool: str, key: str, draft: Draft | None) -> None:
+        """`edit`, for a label. An empty draft says that it is absent, and None not looked for."""
+        lesion, present = self.draft(image), self.markings(image)
+        labels = {own: marking for own, marking in present.items() if own != key}
+        labels |= {key: Marking.of(draft)} if draft else {}
+        if lesion and labels != present:
+            change = self._drawn(image, _edited(image), lesion)
+            has_lesion = image.standing.draft or image.theirs or not lesion.outline.is_empty
+            after = replace(change.after, draft=lesion if has_lesion else None, labels=labels)
+            self.perform(Step(tool, [replace(change, after=after, gesture=True, label=key)]))
 
     def accept(self, image: LoadedImage) -> bool:
         """Accept the outline, or approve it if it is a colleague's. False if it is empty."""
@@ -143,7 +155,10 @@ class ReadingSession(Visibility):
         """Flag or exclude the image, or take that back."""
         standing, label = image.standing, "Flag" if state == State.FLAGGED else "Exclude"
         if standing.state == state:
-            label, state = "Reopen", State.EDITED if standing.draft else State.NEW
+            label, state = (
+                "Reopen",
+                State.EDITED if standing.draft or standing.labels else State.NEW,
+            )
         if image.identity:
             self.perform(Step(label, [self._change(image, replace(standing, state=state))]))
 
@@ -187,6 +202,15 @@ class ReadingSession(Visibility):
 
     def set_rules(self, rules: Rules) -> None:
         self.perform(Step("Study rules", [Entry(None, rules, self.study.rules)]))
+
+    def set_labels(self, step: str, labels: Iterable[Label]) -> None:
+        """Add these labels to the study, or put them in place of those with the same keys."""
+        present = {label.key: label for label in labels_of(self.study)}
+        entries = [
+            Entry(None, label, present.get(label.key) or replace(label, withdrawn=True))
+            for label in labels
+        ]
+        self.perform(Step(step, entries))
 
     def perform(self, step: Step) -> None:
         """Write a step, and put it on the undo stack. One with no parts does nothing."""
@@ -240,7 +264,8 @@ class ReadingSession(Visibility):
         return [entry(self.study, image.identity, verdict)]
 
     def _drawn(self, image: LoadedImage, state: State, draft: Draft) -> Change:
-        after = Standing(state, draft, image.theirs[0].uid if image.theirs else "")
+        based_on = image.theirs[0].uid if image.theirs else ""
+        after = Standing(state, draft, based_on, self.markings(image))
         return replace(self._change(image, after), gesture=draft != self.draft(image))
 
     def _change(self, image: LoadedImage, after: Standing) -> Change:
@@ -306,10 +331,14 @@ class ReadingSession(Visibility):
             seconds=seconds,
             based_on=after.based_on,
         )
-        work = revise(self.study, identity, revision, after.draft, change.proposal)
+        work = revise(self.study, identity, revision, after.draft, change.proposal, after.labels)
         self._own.add(identity, work)
         image = self._images.get(identity.name)
         if image and image.identity == identity:
             if change.proposal and (change.before.state == State.NEW or not image.stored):
                 image.stored = change.proposal.outline
             image.standing, image.revision = after, work.latest
+
+
+def _edited(image: LoadedImage) -> State:
+    return State.FLAGGED if image.standing.state == State.FLAGGED else State.EDITED

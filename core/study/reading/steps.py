@@ -15,13 +15,17 @@ Kind = TypeVar("Kind", bound=Record)
 
 @dataclass(frozen=True)
 class Change:
-    """A change of one image's outline or state. `proposal` is stored with the first."""
+    """A change of one image's outline or state. `proposal` is stored with the first.
+
+    `label` is the key of the label that was drawn, "" for the lesion, and None for a decision.
+    """
 
     identity: Identity
     before: Standing
     after: Standing
     proposal: Proposal | None = None
     gesture: bool = False
+    label: str | None = None
 
     def reversed(self) -> "Change":
         return replace(self, before=self.after, after=self.before, gesture=False)
@@ -54,6 +58,12 @@ class Step:
     def names(self) -> list[str]:
         """The images that it changes."""
         return list(dict.fromkeys(part.identity.name for part in self.parts if part.identity))
+
+    @property
+    def drawn(self) -> str | None:
+        """The `label` of its change, if it is one gesture."""
+        first = self.parts[0] if len(self.parts) == 1 else None
+        return first.label if isinstance(first, Change) else None
 
     def reversed(self) -> "Step":
         return Step(self.label, [part.reversed() for part in reversed(self.parts)])

@@ -7,6 +7,7 @@ from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Revision, Shown, State, Verdict
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.labels import Markings
 from dermotrace.core.study.reading.loaded_image import LoadedImage
 from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reference import Keyed, Reference
@@ -78,6 +79,10 @@ class Visibility:
             return image.theirs[1]
         empty = Outline.empty(image.identity.header.size)
         return image.standing.draft or Draft(self.proposed(image) or empty)
+
+    def markings(self, image: LoadedImage) -> Markings:
+        """The labels that go with `draft`."""
+        return image.their_labels if self.judging(image) else image.standing.labels
 
     def reference_of(self, name: str) -> Keyed | None:
         """The image's reference, if it has one that may be seen. This may read files."""

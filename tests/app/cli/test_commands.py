@@ -148,7 +148,7 @@ def test_help_and_score_import_neither_torch_nor_qt(clinic):
 
 def test_doctor_passes(run):
     status, output, _ = run("doctor")
-    assert (status, len(re.findall(r": +ok", output))) == (0, 7)
+    assert (status, len(re.findall(r": +ok", output))) == (0, 10)
 
 
 def test_the_bundled_model_outlines_real_full_size_images(run, real_data, tmp_path):

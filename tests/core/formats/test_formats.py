@@ -75,7 +75,7 @@ def test_masks_are_one_channel_of_0_and_255_for_accepted_outlines_only(study, ou
     assert [(row["image"], row["reader"], row["edited"]) for row in rows] == [
         (n, "Ann", "yes") for n in OUTLINES
     ]
-    assert float(rows[1]["area"]) == pytest.approx(np.pi * (80**2 - 25**2), rel=1e-3)
+    assert float(rows[1]["area_px"]) == pytest.approx(np.pi * (80**2 - 25**2), rel=1e-3)
     assert len(select(study, edited=True)) == 4
 
 

@@ -243,13 +243,14 @@ def test_a_name_in_a_subfolders_file_means_the_image_in_that_subfolder(images, g
     assert list(study.works()) == [f"day2/{FIRST}"]
 
 
-def test_every_file_and_label_that_is_passed_over_is_named(study, given, images):
+def test_every_file_that_is_passed_over_is_named_and_another_label_is_kept(study, given, images):
     others = {"notes.txt": "Hello", "a.docx": "", "voc.xml": "<annotation/>", "b.json": {"a": 1}}
     put_files(given, RIGHT["labelme ruler"] | others | coco(names=[SECOND]))
     shutil.copy(images / SECOND, given / "photo.jpg")
     result = import_outlines(study, given)
     assert (result.count, result.problems) == (1, [])
-    assert all(name in str(result.notes) for name in [*others, "photo.jpg", "“ruler”", SECOND])
+    assert all(name in str(result.notes) for name in [*others, "photo.jpg", SECOND])
+    assert [key for key, _ in study.work(FIRST).latest.labels] == ["ruler"]
 
 
 def test_the_command_asks_for_the_lesions_label_and_a_ruler_alone_is_no_lesion(images, given, run):
