@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from dermotrace.app import device_checks
 from dermotrace.app.display import require_display
 from dermotrace.core.errors import UserError
 from dermotrace.core.formats.exporting import export
@@ -37,8 +38,11 @@ LIBRARIES = (
 )
 
 
-def examine() -> tuple[str, bool]:
-    """A report to read, and whether every check passed. No display is needed."""
+def examine(*, thorough: bool = False) -> tuple[str, bool]:
+    """A report to read, and whether every check passed. No display is needed.
+
+    `thorough` also proves the device: against the CPU, in a short fine-tune, and with timings.
+    """
     facts = {
         "Dermotrace": version(),
         "System": f"{platform.platform()}, Python {platform.python_version()}",
@@ -53,6 +57,12 @@ def examine() -> tuple[str, bool]:
         write_demo(folder, count=1, size=(640, 480))
         checks: dict[str, Callable[[], str]] = {"Outlining": partial(_outline, folder)}
         checks |= {f"Export {form}": partial(_export, folder, form) for form in Format}
+        if thorough:
+            checks |= {
+                "Against the CPU": partial(device_checks.against_the_cpu, folder),
+                "Speed": device_checks.speed,
+                "Fine-tuning": partial(device_checks.finetune, folder / "clinic"),
+            }
         for name, check in checks.items():
             try:
                 facts[name] = f"ok{check()}"
@@ -64,13 +74,16 @@ def examine() -> tuple[str, bool]:
 def _library(name: str) -> str:
     try:
         return f"{name} {import_module(name).__version__}"
-    except ImportError:
-        return f"{name} not installed"
+    except ImportError as error:
+        return f"{name} not installed" if error.name == name else f"{name} broken ({error})"
 
 
 def _device() -> str:
     if torch.cuda.is_available():
-        return f"the graphics card {torch.cuda.get_device_name()}"
+        card = f"the graphics card {torch.cuda.get_device_name()}, with CUDA {torch.version.cuda}"
+        if str(torch.version.cuda) >= "13" and torch.cuda.get_device_capability() < (7, 5):
+            return f"{card}, which is too new for it: install torch's cu126 build"
+        return card
     cpu = f"the processor, in {str(inference_dtype(CPU)).removeprefix('torch.')}"
     if not shutil.which("nvidia-smi"):
         return f"{cpu}, as there is no NVIDIA graphics card with a driver"
@@ -92,7 +105,7 @@ def _window() -> str:
 
 def _outline(folder: Path) -> str:
     segmenter = Segmenter.load()
-    mask = segmenter.propose_file(next(folder.glob("images/*"))).outline.to_mask()
+    mask = segmenter.propose_file(next(folder.glob("images/*.jpg"))).outline.to_mask()
     dice = compare(mask, read_mask(next(folder.glob("masks/*")))).dice
     if dice < 0.6:
         raise UserError(f"{segmenter.name} missed a plain lesion (Dice {dice:.2f})")

@@ -43,10 +43,14 @@ def demo(
         open_folder(demo_folder())
 
 
-def doctor() -> None:
+def doctor(
+    thorough: Annotated[
+        bool, Option("--thorough", help="Also compare with the CPU, fine-tune, and time both.")
+    ] = False,
+) -> None:
     """Show versions and the device in use, and try out outlining and each export."""
     from dermotrace.app.doctor import examine
 
-    report, healthy = examine()
+    report, healthy = examine(thorough=thorough)
     print(report)
     raise Exit(0 if healthy else 1)

@@ -1,13 +1,19 @@
 """The paths that only a graphics card takes: on the stand-in, and on a real one if present."""
 
+import os
+import re
 import socket
+import sys
 import threading
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from stand_in_gpu import StandInGpu
 
+from dermotrace.app import device_checks
 from dermotrace.core import compare, read_image
 from dermotrace.models import Segmenter, library
 from dermotrace.models.card import Card, read_card
@@ -15,7 +21,10 @@ from dermotrace.models.devices import CPU, choose_device
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
 from dermotrace.models.runtime import Runtime
+from dermotrace.models.tuning.finetune import tune
+from dermotrace.models.tuning.outcome import Request
 
+import making
 from making import FIRST, write_recipe
 
 SMALL = {"msfnet": {}, "ddn": {"depths": [1, 1, 1, 1], "width": 8}, "dinov2": {"rank": 2}}
@@ -162,3 +171,40 @@ def test_a_full_card_stops_train_with_advice(stand_in, run, clinic, tmp_path):
         "train", clinic, "-o", tmp_path / "new", "--recipe", write_recipe(tmp_path)
     )
     assert (status, "ran out of memory" in error, "--device cpu" in error) == (1, True, True)
+
+
+@pytest.fixture
+def own_process_too(card, monkeypatch):
+    """Puts the processes that the test starts on the same kind of card, and keeps them brief."""
+    monkeypatch.setattr(device_checks, "TIMING_SECONDS", 0.01)
+    monkeypatch.setattr(device_checks, "TRAINING_SECONDS", 0.01)
+    if card:
+        support = Path(making.__file__).parent
+        folders = support, support / "child", *filter(None, [os.environ.get("PYTHONPATH")])
+        monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, folders)))
+
+
+def test_every_network_is_fine_tuned_on_a_card_in_the_buttons_own_process(
+    small_model, own_process_too, tmp_path
+):
+    library.use(library.take_in(small_model.read_bytes(), library.ADDED, "small").name)
+    assert "steps on cuda" in device_checks.finetune(tmp_path / "clinic")
+
+
+def test_a_thorough_doctor_proves_the_card_without_qt(own_process_too, run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "PySide6", None)
+    monkeypatch.setattr(device_checks, "finetune", lambda _: ", as tested above")
+    status, report, _ = run("doctor", "--thorough")
+    assert status == 0, report
+    assert re.search(r"Against the CPU: +ok, Dice (0.99|1.00)", report)
+    assert re.search(r"Speed: +ok, .* on cuda, against .* in plain fp32", report)
+    assert "Fine-tuning:" in report
+
+
+def test_a_full_card_leaves_a_fine_tune_to_the_cpu(stand_in, wide_clinic, tmp_path):
+    model = Model.load(library.locate())
+    model.card = replace(model.card, size=(32, 48), zoom=False)
+    library.use(library.take_in(model.to_bytes(), library.ADDED, "small").name)
+    stand_in.memory = 2.5e7  # enough to outline, but not to learn
+    outcome = tune(Request((wide_clinic,), "Ann", seconds=0.01))
+    assert (outcome.device, outcome.checked > 0) == ("cpu", True)

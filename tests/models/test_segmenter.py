@@ -108,4 +108,4 @@ def test_a_damaged_or_foreign_model_is_refused_with_its_cause(
     write(path := tmp_path / "theirs.safetensors", other_model)
     status, _, error = run("models", "add", path)
     assert (status, cause in error, path.name in error) == (1, True, True)
-    assert len(library.entries()) == 2
+    assert {entry.kind for entry in library.entries()} == {library.BUNDLED}

@@ -16,7 +16,6 @@ import threading
 import weakref
 from collections import Counter
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -118,8 +117,8 @@ class StandInGpu:
             "is_bf16_supported": lambda *_: self.bf16,
             "synchronize": lambda *_: self.forbid_while_recording("synchronize"),
             "is_current_stream_capturing": lambda: bool(self.thread.graph),
-            "Stream": lambda device="cuda": SimpleNamespace(card=self.index(device)),
-            "CUDAGraph": lambda: Graph(self),
+            "Stream": type("Stream", (Stream,), {"gpu": self}),
+            "CUDAGraph": type("CUDAGraph", (Graph,), {"gpu": self}),
             "graph": self._recording,
         }
 
@@ -143,9 +142,14 @@ class StandInGpu:
                 tensor.fill_(torch.nan if tensor.is_floating_point() else 0)
 
 
+class Stream:
+    def __init__(self, device="cuda"):
+        self.card = self.gpu.index(device)
+
+
 class Graph:
-    def __init__(self, gpu):
-        self.gpu, self.steps, self.card = gpu, [], None
+    def __init__(self):
+        self.steps, self.card = [], None
 
     def replay(self):
         self.gpu.replays += 1
