@@ -54,7 +54,7 @@ class Pairing(Generic[Source]):
         """
         masks = {name: folder / name for name in listing.masks}
         for sibling in mask_folders_beside(folder.resolve(), listing.images):
-            ours = set() if with_exports else _exported_to(sibling)
+            ours = set() if with_exports else exported_to(sibling)
             theirs = (name for name in scan_masks(sibling) if sibling / name not in ours)
             masks |= {f"{sibling.name}/{name}": sibling / name for name in theirs}
         return Pairing(listing.images, masks)
@@ -218,7 +218,8 @@ def output_stems(images: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def _exported_to(folder: Path) -> set[Path]:
+def exported_to(folder: Path) -> set[Path]:
+    """The files that Dermotrace exported into a folder."""
     tables = [*folder.glob("manifest-*.csv"), *folder.glob("*/manifest-*.csv")]
     return {table.parent / file for table in tables for file in manifest.files_in(table)}
 

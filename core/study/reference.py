@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from dermotrace.core.images.pairing import exported_to
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.layouts import mask_folders_beside
 from dermotrace.core.images.listing import scan
@@ -69,8 +70,8 @@ class MaskFolder:
         places = [folder] if folder else mask_folders_beside(study.folder, study.names)
         files = {name: study.folder / name for name in study.listing.attributes if not folder}
         for place in places:
-            prefix = "" if folder else f"{place.name}/"
-            files |= {prefix + name: place / name for name in scan(place).attributes}
+            prefix, ours = ("", set()) if folder else (f"{place.name}/", exported_to(place))
+            files |= {prefix + n: place / n for n in scan(place).attributes if place / n not in ours}
         self.attributes = AttributeMasks(study.names, files)
 
     def of(self, name: str) -> Keyed | None:
