@@ -12,6 +12,7 @@ from dermotrace.app.gui import launch
 from dermotrace.app.gui.common import theme
 from dermotrace.core.images.synthetic import demo_folder
 from dermotrace.core.settings import change_settings
+from dermotrace.core.study.visits import demo_of_visits
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "support"))
@@ -30,6 +31,26 @@ def correct(hands: Hands, clicks: int) -> None:
     for _ in range(clicks):
         border = hands.window.state.scores.facts.reference.parts[0].exterior.coords
         hands.click(max(border[::10], key=hands.outline.distance))
+
+
+def visits() -> None:
+    hands = Hands(window := launch.start(demo_of_visits(), "Demo reader"))
+    window.showNormal()
+    window.resize(1280, 760)
+    hands.settle()
+    hands.command("ruler")
+    hands.push("1 mm")
+    hands.push("The same for every image")
+    hands.push("Set the scale")
+    for name in hands.document.study.names:
+        window.open_image(name)
+        hands.settle()
+        hands.document.accept()
+    window.open_image(name)
+    hands.settle()
+    hands.command("visits")
+    save(ImageQt.fromqpixmap(QApplication.activeModalWidget().grab()), "visits")
+    window.close()
 
 
 def main() -> None:
@@ -73,3 +94,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["DERMOTRACE_HOME"] = home
         main()
+        visits()

@@ -30,17 +30,21 @@ def demo(
     into: Annotated[
         Path | None, Option(help="Only write the images and masks, to this folder.")
     ] = None,
+    visits: Annotated[
+        bool, Option("--visits", help="Three lesions instead, each at several visits.")
+    ] = False,
 ) -> None:
     """Open the window on a dozen synthetic images."""
     from dermotrace.app.display import require_display
-    from dermotrace.core.images.synthetic import demo_folder, write_demo
+    from dermotrace.core.images.synthetic import demo_folder, write_demo, write_visits
+    from dermotrace.core.study.visits import demo_of_visits
 
     if into:
-        write_demo(into)
+        (write_visits if visits else write_demo)(into)
         print(f"Wrote synthetic images and their masks to {into}.")
     else:
         require_display()
-        open_folder(demo_folder())
+        open_folder(demo_of_visits() if visits else demo_folder())
 
 
 def doctor(

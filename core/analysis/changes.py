@@ -31,9 +31,9 @@ class Band(NamedTuple):
         return f"{percent(self.low)} to {percent(self.high)}"
 
 
-# Measured by tests/benchmarks/noise.py, for the bundled model and for a dermatologist's masks.
-NOISE = {"area": Band(-0.35, 0.39), "longest": Band(-0.2, 0.2)}
-NOISE_BY_HAND = {"area": Band(-0.35, 0.39), "longest": Band(-0.2, 0.2)}
+# Measured by `tests/benchmarks/visits.py noise`, for the bundled model and for a dermatologist.
+NOISE = {"area": Band(-0.42, 0.72), "longest": Band(-0.27, 0.38)}
+NOISE_BY_HAND = {"area": Band(-0.35, 0.53), "longest": Band(-0.23, 0.29)}
 QUANTITIES = {"area": ("Area", "mm²"), "longest": ("Longest diameter", "mm")}
 DAYS_A_MONTH = 365.25 / 12
 

@@ -39,8 +39,8 @@ VISITS = (
     Visit("calf", "2025-09-22", 1.0, -25, 1.15, (1.04, 1.0, 0.95)),
     Visit("calf", "2026-03-20", 1.0, 110, 0.9, (0.88, 0.88, 0.92)),
     Visit("shoulder", "2025-03-14"),
-    Visit("shoulder", "2025-09-22", 1.2, 15, 0.9, (0.95, 0.97, 1.0)),
-    Visit("shoulder", "2026-03-20", 1.7, -45, 0.8, (1.03, 1.0, 0.96)),
+    Visit("shoulder", "2025-09-22", 1.3, 15, 0.9, (0.95, 0.97, 1.0)),
+    Visit("shoulder", "2026-03-20", 2.0, -70, 0.8, (1.03, 1.0, 0.96)),
 )
 
 
@@ -69,7 +69,7 @@ def write_demo(folder: Path, count: int = 12, size: Size = (1280, 960), seed: in
 
 def write_visits(folder: Path, size: Size = (1280, 960), visits: Sequence[Visit] = VISITS) -> None:
     """Fill `images/` and `masks/` with the visits, and list them in `images/visits.csv`."""
-    rows = ["image,patient,lesion,date"]
+    rows = ["image,patient,lesion id,date"]
     for number, visit in enumerate(visits):
         name = f"{visit.lesion}_{visit.date}"
         _write_pair(folder, name, partial(photograph, visit, np.random.default_rng(number), size))

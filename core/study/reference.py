@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from dermotrace.core.images.pairing import exported_to
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.layouts import mask_folders_beside
 from dermotrace.core.images.listing import scan
 from dermotrace.core.images.mask_png import is_proposal
 from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_of
-from dermotrace.core.images.pairing import Pairing
+from dermotrace.core.images.pairing import Pairing, exported_to
 from dermotrace.core.picture import Mask
 from dermotrace.core.settings import about_folder
 from dermotrace.core.storage.history import Work
@@ -71,7 +70,9 @@ class MaskFolder:
         files = {name: study.folder / name for name in study.listing.attributes if not folder}
         for place in places:
             prefix, ours = ("", set()) if folder else (f"{place.name}/", exported_to(place))
-            files |= {prefix + n: place / n for n in scan(place).attributes if place / n not in ours}
+            files |= {
+                prefix + n: place / n for n in scan(place).attributes if place / n not in ours
+            }
         self.attributes = AttributeMasks(study.names, files)
 
     def of(self, name: str) -> Keyed | None:

@@ -108,14 +108,6 @@ def copied_scales(
     return [pair for _, pair in each(targets, copy, problems, progress)], problems
 
 
-def copy_scale(study: Study, source: str, targets: Sequence[str]) -> tuple[int, list[str]]:
-    """Record the `copied_scales`. Returns how many there are, and why not for the others."""
-    copies, problems = copied_scales(study, source, targets)
-    for identity, scale in copies:
-        study.record(identity, scale)
-    return len(copies), problems
-
-
 def _spacing(header: Header, line: np.ndarray, millimetres: float) -> Spacing:
     # A DICOM file's pixels may not be square, and then their proportions still hold.
     proportions = np.array(header.spacing or (1.0, 1.0))

@@ -13,7 +13,9 @@ from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.synthetic import VISITS, write_visits
 from dermotrace.core.storage.records import Revision, State
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.revising import revise
+from dermotrace.core.study.scales import copied_scales
 
 posix_only = pytest.mark.skipif(
     os.name == "nt", reason="needs links, permissions or file names that Windows lacks"
@@ -63,6 +65,13 @@ def two_lesions_twice(folder):
     """The images of a lesion that grew by 15% in area, and of one that did not."""
     write_visits(folder, (640, 480), [VISITS[n] for n in (0, 1, 2, 4)])
     return folder / "images"
+
+
+def copy_scale(study, source, targets):
+    """As the window does. Gives how many images took the scale, and why the others did not."""
+    copies, problems = copied_scales(study, source, targets)
+    ReadingSession(study).add("Copy the scale", copies)
+    return len(copies), problems
 
 
 def outline_of(study, name, reader=None):

@@ -1,14 +1,15 @@
 """What is drawn over the picture."""
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 
 from dermotrace.app.gui.canvas.painting import Pen
+from dermotrace.app.gui.canvas.sizes import paint_length, paint_margin
 from dermotrace.app.gui.state.document import Document
 from dermotrace.app.gui.state.label_facts import REFERENCE
 from dermotrace.app.gui.state.live_scores import Facts
 from dermotrace.app.gui.state.view_options import Look
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.millimetres import bar_length
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import drawing
 from dermotrace.core.storage.records import Label, State
@@ -32,9 +33,11 @@ def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) ->
         pen.line(colleague.outline.border, colleague.colour)
     if look.reference and facts.reference:
         pen.line(facts.reference.border, drawing.REFERENCE, 1.4, dashed=True)
+    if document.lesion:
+        paint_margin(pen, document.lesion.outline, look.margin, document)
     for lesion in facts.lesions:
         for line in lesion.size.lines if look.diameters else ():
-            pen.path(line, "white", 1.0)
+            paint_length(pen, *line, document)
         if len(facts.lesions) > 1:
             top = pen.view.to_canvas(lesion.top)
             pen.tag(QPointF(top.x() - 12, max(top.y() - 5, 30)), lesion.letter)
@@ -86,9 +89,7 @@ def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None
         else (None, "")
     )
     if spacing:
-        most = 140 * spacing[0] / pen.view.scale
-        power = 10 ** np.floor(np.log10(most))
-        length = max(n * power for n in (1, 2, 5) if n * power <= most)
+        length = bar_length(140 * spacing[0] / pen.view.scale)
         x, y = pen.view.to_image(QPointF(16, area.bottom() - 16))
         pen.path([(x, y), (x + length / spacing[0], y)], "white", 3)
         pen.tag(

@@ -92,17 +92,18 @@ class ScaleController(Controller):
         self.tool.ruler = ruler = found.ruler if same else Ruler()
         self.window.canvas.update()
         choices: Choices = {}
+        what = "lesion" if self._has_lesion() else "picture"
         words = "No ruler was found. Drag along a length that you know."
         if ruler:
             before = scales.earlier_answer(study, ruler.kind)
-            what = "lesion" if self._has_lesion() else "picture"
-            words = f"How far apart are the ruler's finest ticks? The {what}'s length follows."
+            words = "How far apart are the finest ticks, which are marked in green?"
             for tick in scales.TICK_STEPS:
                 scale = found.scale(tick)
                 text = f"{tick:g} mm{', as before' if tick == before else ''}"
+                text += f"\nruler {(len(ruler.ticks) - 1) * tick:g} mm"
                 choices[f"{text}\n{what} {self._length(scale.spacing)}"] = partial(self._set, scale)
         if spacing := spacing_of(self.document):
-            words += f" This replaces a scale by which it is {self._length(spacing)}."
+            words += f" This replaces a scale by which the {what} is {self._length(spacing)}."
         self.banners.say(words, "scale", choices | {"Cancel": self._put_down})
 
     def _dragged(self, start: Point, end: Point, steps: int) -> None:

@@ -10,7 +10,7 @@ from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row
 from dermotrace.core.analysis.ruler_sheet import HEIGHT, STRIP, WIDTH, Offer, RulerSheet
 from dermotrace.core.wording import counted
 
-TILE = QSize(WIDTH, HEIGHT + STRIP) * 0.6
+TILE = QSize(WIDTH, HEIGHT + STRIP) * 0.55
 LOADED_AHEAD = 30
 
 

@@ -128,5 +128,5 @@ def test_the_caliper_and_the_margin_measure_and_change_nothing(hands, monkeypatc
     hands.command("margin")
     hands.key("Shift+M")
     hands.drag((200, 200), (200 + 3 * STEP, 200 + 4 * STEP))
-    assert {"5.00 mm"} <= set(tags)
+    assert {"5.00 mm", "Margin 2 mm"} <= set(tags)
     assert hands.outline == outline

@@ -10,11 +10,10 @@ from dermotrace.core.storage.records import Lesson, Note, Scale, State
 from dermotrace.core.study import holdout
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import MaskFolder
-from dermotrace.core.study.scales import copy_scale
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 
-from making import FIRST, FOURTH, SECOND, SIZE, THIRD, cone, disc, put, save
+from making import FIRST, FOURTH, SECOND, SIZE, THIRD, cone, copy_scale, disc, put, save
 
 PROPOSAL = Proposal(cone(), SIZE, "m1")
 

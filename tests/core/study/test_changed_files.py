@@ -13,12 +13,11 @@ from dermotrace.core.csv_files import read_csv
 from dermotrace.core.formats.exporting import export
 from dermotrace.core.formats.names import Format
 from dermotrace.core.storage.records import Note, Revision, Scale, State, Verdict
-from dermotrace.core.study.scales import copy_scale
 from dermotrace.core.study.selection import Take, select
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.turning import find_rotated, turn_work
 
-from making import FIRST, SECOND, THIRD, disc, outline_of, put, save_dicom
+from making import FIRST, SECOND, THIRD, copy_scale, disc, outline_of, put, save_dicom
 
 OFF_CENTRE = disc(90, 70, 40)
 
