@@ -1,7 +1,7 @@
 """The picture for the patient's record: outline, scale bar, sizes, date, reader, note, fields."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -16,11 +16,13 @@ from dermotrace.core.geometry.lesions import separate_lesions
 from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.millimetres import bar_length, with_margin
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.geometry.overlap import share_of
 from dermotrace.core.images import drawing
 from dermotrace.core.images.read import read_image
 from dermotrace.core.picture import Pixels, Spacing
 from dermotrace.core.storage.records import RecordFields
 from dermotrace.core.study.fields import Fields
+from dermotrace.core.study.labels import colour_of, labels_of
 from dermotrace.core.study.scales import scale_words
 from dermotrace.core.study.study import Study
 
@@ -39,6 +41,7 @@ class RecordCard:
         signed: Who outlined it and when, from `signature`.
         details: The date of the photograph and the chosen fields, each with its name.
         margin: Millimetres round the lesion to draw a line at, or 0.
+        labels: The name, colour and outline of each label that was looked for.
     """
 
     name: str
@@ -49,6 +52,7 @@ class RecordCard:
     note: str = ""
     details: tuple[tuple[str, str], ...] = ()
     margin: float = 0.0
+    labels: tuple[tuple[str, str, Outline], ...] = ()
 
     @classmethod
     def of(
@@ -64,8 +68,13 @@ class RecordCard:
     def with_margin(self, millimetres: float) -> "RecordCard":
         return replace(self, margin=millimetres if self.spacing else 0.0)
 
+    def with_labels(self, study: Study, outlines: Mapping[str, Outline]) -> "RecordCard":
+        """`outlines` are by key. Hidden labels are left out."""
+        shown = (own for own in labels_of(study) if own.key in outlines and not own.hidden)
+        return replace(self, labels=tuple((o.name, colour_of(o), outlines[o.key]) for o in shown))
+
     def lines(self) -> Iterator[tuple[str, str]]:
-        """The words under the picture, each with its colour."""
+        """The words under the picture, each with its colour, or with that of its label."""
         yield self.name, INK
         if self.details:
             yield "   ·   ".join(f"{column}: {value}" for column, value in self.details), INK
@@ -78,6 +87,13 @@ class RecordCard:
             yield "The outline runs off the picture: these sizes are of the part in view.", INK
         if self.margin and lesions:
             yield f"The outer line is a margin of {self.margin:g} mm.", INK
+        for name, colour, outline in self.labels:
+            if share := share_of(outline, self.outline):
+                yield f"{name}: {share:.1%} of the lesion", colour
+            elif not outline.is_empty:
+                yield name, colour
+        if absent := [name for name, _, outline in self.labels if outline.is_empty]:
+            yield f"Absent: {', '.join(absent)}", INK
         if self.note:
             yield f"Note: {self.note}", INK
         yield f"{self.signed} {self.scale}", QUIET
@@ -105,7 +121,7 @@ def record_picture(folder: Path, card: RecordCard, least: int = 0) -> Pixels:
         raise UserError(f"{card.name} has been changed since it was outlined. Open it again.")
     if (zoom := least / max(picture.size)) > 1:
         picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)))
-    lines = [(card.outline, drawing.OUTLINE)]
+    lines = [*((own, colour) for _, colour, own in card.labels), (card.outline, drawing.OUTLINE)]
     if card.margin and card.spacing:
         lines.append((with_margin(card.outline, card.spacing, card.margin), drawing.MARGIN))
     picture = Image.fromarray(drawing.drawn(np.asarray(picture), lines, thin=True))
@@ -162,14 +178,21 @@ def _mark(picture: Image.Image, card: RecordCard, size: int) -> None:
 def _captioned(picture: Image.Image, card: RecordCard, size: int) -> Pixels:
     width, rows = max(picture.width, 20 * size), []
     for text, colour in card.lines():
-        font = font_for(text, size if colour == INK else round(0.85 * size))
-        rows += [(line, font, colour) for line in wrapped(text, font, width - 2 * size)]
+        font = font_for(text, round(0.85 * size) if colour == QUIET else size)
+        rows += [
+            (line, font, colour)
+            for line in wrapped(text, font, width - (2 if colour in (INK, QUIET) else 4) * size)
+        ]
     leading = 1.5 * size
     page = Image.new("RGB", (width, picture.height + round(len(rows) * leading + size)), "white")
     page.paste(picture, ((width - picture.width) // 2, 0))
     pen = ImageDraw.Draw(page)
     for number, (line, font, colour) in enumerate(rows, 1):
-        pen.text((size, picture.height + number * leading), line, colour, font, "ls")
+        left, base = size, picture.height + number * leading
+        if colour not in (INK, QUIET):
+            pen.rectangle((left, base - 0.5 * size, 2.4 * size, base - 0.2 * size), colour, INK)
+            left, colour = 3 * size, INK
+        pen.text((left, base), line, colour, font, "ls")
     return np.asarray(page)
 
 

@@ -25,6 +25,7 @@ class OverlayWriter(Writer):
         )
         note = " ".join(work.note for work, _ in item.sources if work.note)
         card = RecordCard.of(self.study, item.name, outline, self._fields, signed, note)
+        card = card.with_labels(self.study, item.labels())
         paths[0].write_bytes(drawing.jpeg(record_picture(self.study.folder, card), 92))
 
     @cached_property

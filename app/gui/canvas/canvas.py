@@ -29,6 +29,7 @@ from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common.widgets import claimable
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.picture import Size
 from dermotrace.core.study.labels import colour_of
 
@@ -55,6 +56,7 @@ class Canvas(QWidget):
         self._panning: QPointF | None = None
         self._space = False
         self._label_lines = LabelLines()
+        self._holds_label = False
         self.setAccessibleName("Image and outline")
         self.setMinimumSize(320, 240)
         self.setMouseTracking(True)
@@ -117,10 +119,11 @@ class Canvas(QWidget):
             drawn = (
                 None if self.tool.replaces_outline else self.preview or self.tool.preview or draft
             )
-            frame = self._rendered()
-            if draft and drawn and label:
-                frame, lines = frame.copy(), [(drawn.outline, colour_of(label))]
-                self._label_lines.draw(frame, self.view, lines, bold=True)
+            line = (drawn.outline, colour_of(label)) if drawn and label else None
+            frame = self._rendered(line if drawn is draft else None)
+            if line and drawn is not draft:
+                frame = frame.copy()
+                self._label_lines.draw(frame, self.view, [line], bold=True)
             painter.drawImage(0, 0, frame)
             pen = Pen(painter, self.view, area)
             if draft:
@@ -267,7 +270,10 @@ class Canvas(QWidget):
         self._background = None
         self.update()
 
-    def _rendered(self) -> QImage:
+    def _rendered(self, label: tuple[Outline, str] | None) -> QImage:
+        """All that stays put. That includes the active `label`'s lines unless a gesture moves them."""
+        if bool(label) != self._holds_label:
+            self._background, self._holds_label = None, bool(label)
         look, ratio = self.options.look, self.devicePixelRatioF()
         if not self._background or self._background.devicePixelRatio() != ratio:
             self._background = render(
@@ -279,4 +285,6 @@ class Canvas(QWidget):
                 with QPainter(self._background) as painter:
                     pen = Pen(painter, self.view, QRectF(self.rect()))
                     overlays.paint_comparisons(pen, self.document, self.scores.facts, look)
+            if label:
+                self._label_lines.draw(self._background, self.view, [label], bold=True)
         return self._background

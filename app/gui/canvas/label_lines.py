@@ -13,8 +13,8 @@ from dermotrace.core.geometry.outline import Outline
 
 SUBPIXEL = 3
 SHADOW = (15, 15, 15, 255)
-SMOOTH_UP_TO = 4000
-"""With more vertices than this in view, thin lines are not antialiased."""
+CROWDED_FROM = 1500
+"""With more vertices than this in view, lines have no halo or shadow, and are not antialiased."""
 SIMPLIFY_FROM = 1500
 
 
@@ -67,18 +67,21 @@ class LabelLines:
         if not seen:
             return
         pixels = np.frombuffer(image.bits(), np.uint8).reshape(image.height(), image.width(), 4)
-        smooth = bold or sum(count for _, count, _ in seen) <= SMOOTH_UP_TO
-        kind = cv2.LINE_AA if smooth else cv2.LINE_8
+        is_crowded = sum(count for _, count, _ in seen) > CROWDED_FROM
         for rings, _, colour in seen:
             ink = (*bytes.fromhex(colour[1:])[::-1], 255)
-            if bold:
-                cv2.polylines(
-                    pixels, rings, False, SHADOW, round(2.4 * ratio), cv2.LINE_8, SUBPIXEL
-                )
+            if is_crowded:
+                width = round(2 * ratio) if bold else 1
+                cv2.polylines(pixels, rings, False, ink, width, cv2.LINE_8, SUBPIXEL)
+            elif bold:
+                halo = round(3 * ratio)
+                cv2.polylines(pixels, rings, False, SHADOW, halo, cv2.LINE_8, SUBPIXEL)
+                # Thin lines side by side, as a thick smooth one takes several times as long.
+                for target in (pixels, pixels[1:, 1:]):
+                    cv2.polylines(target, rings, False, ink, 1, cv2.LINE_AA, SUBPIXEL)
             else:
-                cv2.polylines(pixels[1:, 1:], rings, False, SHADOW, 1, kind, SUBPIXEL)
-            for target in (pixels, pixels[1:, 1:]) if bold and ratio > 1.2 else (pixels,):
-                cv2.polylines(target, rings, False, ink, 1, kind, SUBPIXEL)
+                cv2.polylines(pixels[1:, 1:], rings, False, SHADOW, 1, cv2.LINE_AA, SUBPIXEL)
+                cv2.polylines(pixels, rings, False, ink, 1, cv2.LINE_AA, SUBPIXEL)
 
 
 def _rings(outline: Outline, levels: dict[int, Rings], level: int) -> Rings:

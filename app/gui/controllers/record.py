@@ -49,7 +49,8 @@ class RecordController(Controller):
         else:
             signed = record.signature(study.reader, time.time(), accepted=False)
         facts = study, image.name, lesion.outline, self.state.fields.visible, signed, document.note
-        return lambda: RecordCard.of(*facts).with_margin(margin)
+        labels = {key: marking.draft.outline for key, marking in document.markings.items()}
+        return lambda: RecordCard.of(*facts).with_margin(margin).with_labels(study, labels)
 
     def _copy(self) -> None:
         def done(image: object) -> None:

@@ -12,6 +12,10 @@ from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.core.images import drawing
 from dermotrace.core.study.labels import colour_of
 
+ACTIVE = (
+    "QToolButton:checked { background: palette(highlight); color: palette(highlighted-text); "
+    "border-radius: 3px; }"
+)
 KEYS = "123456789"
 """The keys of the first labels. The lesion's is 0."""
 
@@ -24,13 +28,14 @@ class LabelRow(QWidget):
         self.button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.button.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
-        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 150)
+        self.button.setStyleSheet(ACTIVE)
+        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 125)
         self.button.setText(literal(f"{key}  {short}".strip()))
         self.button.setAccessibleName(name)
         self.button.setToolTip(tooltip(f"Draw: {name}" + f" ({key})" * bool(key)))
         self.button.setIcon(swatch(colour))
         self.state, self.figures = label(kind="quiet"), label(kind="quiet", wrap=True)
-        self.figures.setIndent(26)
+        self.figures.setIndent(18)
         self.figures.hide()
         layout = column(row(self.button, None, self.state), self.figures)
         layout.setSpacing(0)
@@ -41,8 +46,8 @@ class LabelRow(QWidget):
         self.state.setText("" if not facts or facts.area else "absent" if looked else "–")
         self.state.setToolTip("" if looked else "Not looked for")
         if facts and facts.area:
-            self.state.setText(f"{facts.area:,.{2 if facts.unit == 'mm' else 0}f} {facts.unit}²")
-            lines += [] if facts.share is None else [f"{facts.share:.1%} of the lesion"]
+            area = f"{facts.area:,.{2 if facts.unit == 'mm' else 0}f} {facts.unit}²"
+            lines.append(area if facts.share is None else f"{area}, {facts.share:.1%} of lesion")
         for reader, dice in facts.dice.items() if facts else ():
             who = reader or "the reference"
             lines.append(f"Absent for {who} too" if dice is None else f"Dice {dice:.2f} with {who}")

@@ -90,10 +90,10 @@ class SizeTable(QWidget):
         self.others = _grid()
         self.first, self.remark = label("Lesion A", "quiet"), label(kind="quiet", wrap=True)
         self.source = label(kind="quiet", wrap=True)
-        grid = _grid()
+        grid = _grid()  # a name and its value share a cell, so a long value widens no other row
         for line, (key, name) in enumerate(SIZES.items()):
             grid.addWidget(label(name), line, 0)
-            grid.addWidget(self.cells[key], line, 1, RIGHT)
+            grid.addWidget(self.cells[key], line, 0, RIGHT)
         self.setLayout(column(self.first, grid, self.others, self.remark, self.source))
         live.changed.connect(self._show)
 
@@ -109,12 +109,14 @@ class SizeTable(QWidget):
         lines = [line for lesion in lesions[1:MOST_LESIONS] for line in _lines(lesion)]
         if several:
             total = size_text(facts.size, "area", at_least=bool(cut))
-            lines.append((label(f"Area of all {len(lesions)}"), label(total)))
+            lines.append((label("Total area"), label(total)))
         for number, (name, value) in enumerate(lines):
             self.others.addWidget(name, number, 0)
-            self.others.addWidget(value, number, 1, RIGHT)
+            self.others.addWidget(value, number, 0, RIGHT)
         who = f"Part of {' and '.join(cut)}" if several else "Part of the lesion"
-        self.remark.setText(f"{who} is beyond the picture's edge." if cut else "")
+        self.remark.setText(
+            f"{who} is beyond the picture's edge, so it is at least this large." if cut else ""
+        )
         self.remark.setVisible(bool(cut))
         study, image = document.study, document.image
         if study and image and image.picture:
@@ -128,7 +130,7 @@ def size_text(size: Measurements | None, key: str, *, at_least: bool = False) ->
     if not (size and size.area):
         return "–"
     number = f"{getattr(size, key):,.{2 if size.unit == 'mm' else 0}f}"
-    return f"{'at least ' * at_least}{number} {size.unit}{'²' * (key == 'area')}"
+    return f"{'≥ ' * at_least}{number} {size.unit}{'²' * (key == 'area')}"
 
 
 def _lines(lesion: Lesion) -> list[tuple[QLabel, QLabel]]:

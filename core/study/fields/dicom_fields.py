@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images import dicom
 from dermotrace.core.images.file_names import SUFFIXES, suffix
 from dermotrace.core.images.read import reading
 from dermotrace.core.study.fields.dates import standard_dates
@@ -29,6 +28,8 @@ def is_dicom(name: str) -> bool:
 
 def dicom_fields(path: Path) -> dict[str, str]:
     """Empty for a file that cannot be read, which is reported when it is shown."""
+    from dermotrace.core.images import dicom  # pydicom is slow to import
+
     found = {}
     with suppress(UserError), reading(path):
         tags = dicom.read_tags(path)

@@ -34,7 +34,7 @@ class ImageNames:
         for cell in cells:
             if (own := stem(path := _path(cell))) in self._by_stem:
                 total += 2 if own == path and own.isdigit() else 3
-            elif _number(own) in self._by_number:
+            elif self._by_number and _number(own) in self._by_number:
                 total += 1
         return total
 

@@ -11,6 +11,7 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dermotrace.core.errors import UserError
+from dermotrace.core.images.file_names import canonical
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
@@ -63,18 +64,18 @@ def _workbook(path: Path, data: bytes) -> Iterator[Sheet]:
 
 def _delimited(path: Path, data: bytes) -> Iterator[Sheet]:
     decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    if decoded is None or "\0" in (text := canonical(str(decoded))):
         raise UserError(f"{path.name} is not a table. Save it as .xlsx, or as CSV UTF-8.")
     sample = [line for line in text[: 2**17].splitlines()[:SAMPLE_LINES] if line.strip()]
     common = [d for d in DELIMITERS if 3 * sum(d in line for line in sample) > len(sample)]
-    sheets, damage = [], ""
+    damage, is_read = "", False
     for delimiter in common or ",":
         reader = csv.reader(
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
         )
         rows: list[list[str]] = []
         try:
-            rows.extend([cell.strip() for cell in row] for row in reader)
+            rows.extend(list(map(str.strip, row)) for row in reader)
         except csv.Error:
             damage = f"row {len(rows) + 1}"
             continue
@@ -82,10 +83,12 @@ def _delimited(path: Path, data: bytes) -> Iterator[Sheet]:
             damage = f"row {len(rows)}"
             continue
         width = max(map(len, rows), default=0)
-        sheets.append(Sheet("", [row + [""] * (width - len(row)) for row in rows]))
-    if not sheets:
+        for row in rows:
+            row += [""] * (width - len(row))
+        is_read = True
+        yield Sheet("", rows)
+    if not is_read:
         raise UserError(f"In {path.name}, a quotation mark in {damage} is never closed.")
-    yield from sheets
 
 
 def _swallows_the_end(last_row: list[str], text: str) -> bool:
@@ -95,7 +98,7 @@ def _swallows_the_end(last_row: list[str], text: str) -> bool:
 
 def _text(cell: object) -> str:
     if isinstance(cell, str):
-        return cell.strip()
+        return canonical(cell.strip())
     if isinstance(cell, float):
         return f"{cell:.15g}"  # as many digits as Excel keeps
     if isinstance(cell, datetime):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,14 +13,12 @@ from dermotrace.core.images import manifest
 from dermotrace.core.images.file_names import DIGITS, IMAGE_FOLDER, place_of, prefix_of, stem
 from dermotrace.core.study.fields.dates import AmbiguousDates, is_date, standard_dates
 from dermotrace.core.study.fields.matching import ImageNames, has_folder
+from dermotrace.core.study.fields.numbers import is_number, plain_numbers
 from dermotrace.core.study.fields.roles import Roles, guess_roles
 from dermotrace.core.study.fields.sheets import SUFFIXES, Sheet, read_sheets
-from dermotrace.core.study.fields.values import NO_ID, Fields, value_key
+from dermotrace.core.study.fields.values import Fields, value_key
 
 IMAGE_HEADER = re.compile(r"image|img|file|photo|pic|bild|foto|datei|isic", re.IGNORECASE)
-DECIMAL = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
-POINT_ZERO = re.compile(r"\.0{1,2}$")
 WRITTEN_DATE = re.compile(r"[-/.:, ]\w+[-/.:, ]+\d\d")
 OWN_TABLE = re.compile(rb"\xef\xbb\xbf(image,reader,|image,label,first,|name,dice,)")
 """How the tables of a report and of `score` begin."""
@@ -97,6 +95,8 @@ def read_table(
     for candidate in read_sheets(path):
         if not sheet or value_key(candidate.name) == value_key(sheet):
             found += [(candidate, *place) for place in _image_columns(candidate, images)]
+        if not candidate.name and any(place[1] > len(candidate.rows) for place in found):
+            break  # this is the delimiter
     if image_column:
         found = [f for f in found if value_key(f[0].rows[f[3]][f[2]]) == value_key(image_column)]
     if not found:
@@ -176,7 +176,7 @@ def _header_row(rows: Sequence[Sequence[str]], column: int, images: ImageNames) 
         is_file = stem(cell) != cell.rpartition("/")[2] and not (best < 0 and " " in cell)
         if is_file or DIGITS.sub("0", cell) == DIGITS.sub("0", first):
             break
-        words = sum(bool(text) and not DECIMAL.fullmatch(text) for text in row)
+        words = sum(bool(text) and not is_number(text) for text in row)
         if (score := (words, bool(IMAGE_HEADER.search(cell)))) > best_score:
             best, best_score = number, score
     return best
@@ -207,7 +207,7 @@ def _matched(path: Path, sheet: Sheet, column: int, header: int, images: ImageNa
     ]
     for place, cells in enumerate(zip(*own, strict=True)):
         if place != column and (any(cells) or rows[header][place]):
-            table.columns[headers[place]] = dict(zip(claims, _plain_numbers(cells), strict=True))
+            table.columns[headers[place]] = dict(zip(claims, plain_numbers(cells), strict=True))
     if not table.images:
         raise UserError(f"No row of {path.name} names just one image. {table.unmatched[0]}")
     filled = {name: cells.values() for name, cells in table.columns.items() if any(cells.values())}
@@ -240,7 +240,7 @@ def _merged(
         row.append(next(iter(values.values())) if len(values) == 1 else "")
         differing += [header] if len(values) > 1 and header != table.image_column else []
     listed = ", ".join(str(number + 1) for number in numbers[:10]) + "…" * (len(numbers) > 10)
-    outcome = f"They differ in, and so leave empty: {', '.join(differing)}" if differing else ""
+    outcome = f"Left empty, as they differ: {', '.join(differing)}" if differing else ""
     table.repeated.append(f"{name} is in rows {listed}. {outcome or 'They agree'}.")
     return row
 
@@ -254,15 +254,3 @@ def _headers(row: Sequence[str]) -> list[str]:
             name = f"{name} (column {number})"
         headers[value_key(name)] = name
     return list(headers.values())
-
-
-def _plain_numbers(cells: Sequence[str]) -> Sequence[str]:
-    """In a column of numbers, 2,5 becomes 2.5 and 85.0 becomes 85. Leading zeros stay."""
-    texts = [text for text in set(cells) if text.casefold() not in NO_ID]
-    if not all(map(DECIMAL.fullmatch, texts)):
-        return cells
-    with_comma = [text for text in texts if "," in text]
-    if with_comma and all(map(THOUSANDS.fullmatch, with_comma)):
-        return cells  # 1,234 may be either
-    plain: Mapping[str, str] = {text: POINT_ZERO.sub("", text.replace(",", ".")) for text in texts}
-    return [plain.get(cell, cell) for cell in cells]

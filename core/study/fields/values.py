@@ -13,8 +13,8 @@ from dermotrace.core.study.fields.roles import Roles
 
 NOT_GIVEN = "(not given)"
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
-NO_ID = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"})
-"""What people write for a patient or a lesion that they do not know."""
+NO_ID = re.compile(r"-*|\?+|n\.?/?a\.?|nan|none|null|unknown|missing|#n/a|#[\w/]+[!?]")
+"""What stands for a patient or a lesion that is not known. The last are Excel's errors."""
 LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 Columns = Mapping[str, Mapping[str, str]]
 """By field, and then by image name."""
@@ -106,7 +106,7 @@ class Fields:
         return Fields({column: cells for column, cells in kept.items() if cells}, self.roles)
 
     def _identifier(self, name: str, column: str) -> str:
-        return "" if (key := value_key(self.value(name, column))) in NO_ID else key
+        return "" if NO_ID.fullmatch(key := value_key(self.value(name, column))) else key
 
     @cached_property
     def _searched(self) -> dict[str, str]:

@@ -72,5 +72,5 @@ def test_the_panel_measures_each_lesion_and_says_which_runs_off(hands):
     hands.settle()
     sizes = hands.window.side.sizes
     texts = [label.text() for label in sizes.findChildren(QLabel) if label.isVisible()]
-    assert {"Lesion A", "120 px", "Lesion B", "at least 1,200 px²", "at least 50 px"} <= set(texts)
-    assert "Part of B is beyond the picture's edge." in texts
+    assert {"Lesion A", "120 px", "Lesion B", "≥ 1,200 px²", "≥ 50 px"} <= set(texts)
+    assert "Part of B is beyond the picture's edge, so it is at least this large." in texts

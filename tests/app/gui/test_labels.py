@@ -26,7 +26,7 @@ def test_a_label_is_drawn_undone_and_accepted_without_touching_the_lesion(hands,
     assert len(hands.outline.parts) == 2 and hands.document.lesion.outline == lesion
     assert hands.outline.shape.area == pytest.approx(2 * np.pi * 100, rel=0.08)
     share = (hands.outline.shape & lesion.shape).area / lesion.shape.area
-    assert float(panel.rows["streaks"].figures.text().split("%")[0]) == pytest.approx(
+    assert float(panel.rows["streaks"].figures.text().split("%")[0].split()[-1]) == pytest.approx(
         100 * share, abs=0.3
     )
     hands.key("4")

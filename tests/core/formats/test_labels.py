@@ -83,6 +83,14 @@ def test_the_manifest_has_each_label_and_the_note_but_a_dataset_has_no_note(stud
     assert "Doe" not in (tmp_path / "set" / "manifest-dataset.csv").read_text("utf-8")
 
 
+def test_the_overlay_draws_a_label_in_its_colour(study, tmp_path):
+    export(study, select(study), tmp_path, Format.OVERLAY)
+    pixels = np.asarray(Image.open(tmp_path / "synthetic_01_outline.jpg")).astype(int)
+    plain = np.asarray(Image.open(study.folder / FIRST)).astype(int)
+    assert np.abs(pixels[150, 278:283] - plain[150, 278:283]).max() > 60  # the network's border
+    assert np.abs(pixels[150, 300:305] - plain[150, 300:305]).max() < 15
+
+
 def test_a_ruler_beside_the_lesion_becomes_a_label_of_its_own(images, tmp_path):
     def box(label, left):
         points = [[left, 10], [left + 20, 10], [left + 20, 40], [left, 40]]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from dermotrace.core.errors import UserError
 from dermotrace.core.study.fields import AmbiguousDates, Fields, Roles, folder_fields, read_table
 from dermotrace.core.study.fields.dates import standard_dates
+from dermotrace.core.study.fields.numbers import plain_numbers
 
 NAMES = ["images/a_1.jpg", "images/a_2.jpg", "images/Bé.PNG"]
 CLEAN = """\
@@ -105,9 +106,7 @@ def test_a_workbook_is_read_from_the_sheet_that_names_the_images(tmp_path):
 def test_unmatched_and_repeated_rows_are_listed_and_a_contradiction_is_left_empty(read):
     table = read("image,dx,sex\nghost,nv,f\na_1,nv,f\n,mel,m\na_1.jpg,mel,F\na_2,bcc,m\n")
     assert table.unmatched == ["Row 2: there is no image ghost.", "Row 4: it names no image."]
-    assert table.repeated == [
-        "images/a_1.jpg is in rows 3, 5. They differ in, and so leave empty: dx."
-    ]
+    assert table.repeated == ["images/a_1.jpg is in rows 3, 5. Left empty, as they differ: dx."]
     assert table.without_row == [NAMES[2]]
     assert table.fields().of(NAMES[0]) == {"sex": "f"}
 
@@ -151,6 +150,19 @@ def test_a_date_that_shows_its_order_is_read_without_a_question(day, form):
 def test_a_file_that_cannot_be_used_is_refused_with_the_cause(read, text, cause):
     with pytest.raises(UserError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("cells", "plain"),
+    [
+        ("2,5|1.250,5|1.250|#DIV/0!", "2.5|1250.5|1250|#DIV/0!"),
+        ("2.50|1,250|85.0|007", "2.50|1250|85|007"),
+        ("1,234|12", "1,234|12"),
+        ("1.234|12", "1.234|12"),
+    ],
+)
+def test_a_column_shows_what_its_commas_mean_or_they_stay(cells, plain):
+    assert list(plain_numbers(cells.split("|"))) == plain.split("|")
 
 
 def test_roles_are_not_given_to_a_diagnosis_or_a_birthday(read):
