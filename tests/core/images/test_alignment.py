@@ -49,3 +49,8 @@ def test_two_pairs_of_points_align_by_hand():
     assert found.for_points @ (10, 60, 1) == pytest.approx((-50, 20, 1))
     with pytest.raises(UserError, match="too close"):
         Alignment.through([(10, 10), (11, 10)], [(50, 20), (50, 220)])
+
+
+def test_an_alignment_of_previews_holds_for_the_full_pictures():
+    previews = Alignment.through([(10, 10), (110, 10)], [(50, 20), (50, 220)])
+    assert previews.zoomed(4, 2).for_points @ (440, 40, 1) == pytest.approx((100, 440, 1))
