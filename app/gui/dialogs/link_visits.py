@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QScrollArea, QWidget
 
 from dermotrace.app.gui.common.widgets import Dialog, button, column, holder, label, row
 from dermotrace.core.errors import UserError
+from dermotrace.core.study.fields import AmbiguousDates
 
 
 class LinkDialog(Dialog):
@@ -37,6 +38,8 @@ class LinkDialog(Dialog):
         typed = {name: field.text().strip() for name, field in self.dates.items()}
         try:
             self._link({name: day for name, day in typed.items() if day != self._before[name]})
+        except AmbiguousDates as error:
+            self.problem.setText(f"{error} Write it as YYYY-MM-DD.")
         except UserError as error:
             self.problem.setText(str(error))
         else:
