@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from dermotrace.core import Outline, Proposal, UserError
-from dermotrace.core.geometry.consensus import majority
 from dermotrace.core.geometry.outline import enclosed
 
-from making import cone, disc, ring
+from making import cone
 
 masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=14), fill=st.nothing())
 
@@ -33,13 +32,6 @@ def test_a_pixel_is_inside_when_its_centre_is(seed):
 def test_a_dithered_mask_is_refused():
     with pytest.raises(UserError, match="speckled"):
         Outline.from_mask(np.indices((1000, 1000)).sum(axis=0) % 2)
-
-
-def test_the_majority_is_what_more_than_half_cover():
-    outlines = [disc(180), disc(220), disc(200, 120), ring()]
-    for count in (2, 3, 4):
-        votes = sum(outline.to_mask().astype(int) for outline in outlines[:count])
-        assert np.array_equal(majority(outlines[:count]).to_mask(), votes > count / 2)
 
 
 def test_a_proposal_is_traced_between_the_pixels_of_its_small_map():

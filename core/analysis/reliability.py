@@ -1,0 +1,94 @@
+"""How well measurements agree: the intraclass correlation, and Bland and Altman's limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dermotrace.core.analysis.intervals import (
+    Estimate,
+    middle_95,
+    resampled_sums,
+    shares_patients,
+)
+
+ICC_FORM = "ICC(2,1): two-way random effects, absolute agreement, single measurement"
+FEWEST = 3
+"""With fewer images, neither figure is given."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The mean difference, and that mean less and plus 1.96 standard deviations."""
+
+    bias: Estimate
+    lower: Estimate
+    upper: Estimate
+
+
+def icc(table: ArrayLike, patients: Sequence[str] = ()) -> Estimate | None:
+    """Shrout and Fleiss's ICC(2,1) of a table with a row for each image, a column for each reader.
+
+    The interval is McGraw and Wong's, or a bootstrap of patients if any has several images.
+    None for too few images, or if all values are the same.
+    """
+    values = np.asarray(table, float)
+    if len(values) < FEWEST or not np.ptp(values):
+        return None
+    values = (values - values.mean()) / values.std()
+    count, readers = values.shape
+    terms = np.column_stack([np.ones(count), values.sum(1) ** 2, (values**2).sum(1), values])
+    value, *squares = (float(x[0]) for x in _icc_of_sums(terms.sum(axis=0, keepdims=True)))
+    if shares_patients(patients):
+        return Estimate(value, *middle_95(_icc_of_sums(resampled_sums(terms, patients))[0]))
+    return Estimate(value, *_f_interval(value, squares, count, readers))
+
+
+def limits_of_agreement(differences: ArrayLike, patients: Sequence[str] = ()) -> Limits | None:
+    """Of one difference for each image, with bootstrap intervals. None for too few images."""
+    values = np.asarray(differences, float)
+    if len(values) < FEWEST:
+        return None
+    centred = values - values.mean()
+    terms = np.column_stack([np.ones(len(values)), centred, centred**2])
+    counts, sums, squares = np.vstack([terms.sum(axis=0), resampled_sums(terms, patients)]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        deviations = np.sqrt(np.maximum(squares - sums**2 / counts, 0) / (counts - 1))
+    biases = values.mean() + sums / counts
+    figures = biases, biases - 1.96 * deviations, biases + 1.96 * deviations
+    return Limits(*(Estimate(float(each[0]), *middle_95(each[1:])) for each in figures))
+
+
+def _icc_of_sums(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each row of summed terms: the ICC, and the mean squares of images, readers and error."""
+    count, squared_rows, squared_cells = sums[:, :3].T
+    columns, readers = sums[:, 3:], sums.shape[1] - 3
+    correction = columns.sum(axis=1) ** 2 / (count * readers)
+    of_images = squared_rows / readers - correction
+    of_readers = (columns**2).sum(axis=1) / count - correction
+    of_error = np.maximum(squared_cells - correction - of_images - of_readers, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        images, raters = of_images / (count - 1), of_readers / (readers - 1)
+        error = of_error / ((count - 1) * (readers - 1))
+        spread = images + (readers - 1) * error + readers * (raters - error) / count
+        return (images - error) / spread, images, raters, error
+
+
+def _f_interval(value: float, squares: Sequence[float], n: int, k: int) -> tuple[float, float]:
+    """McGraw and Wong (1996), table 7, for `n` images and `k` readers."""
+    from scipy.special import fdtri
+
+    images, raters, error = squares
+    if value > 1 - 1e-12 or images < 1e-12:
+        return value, value
+    a = k * value / (n * (1 - value))
+    b = 1 + a * (n - 1)
+    freedom = (a * raters + b * error) ** 2 / (
+        (a * raters) ** 2 / (k - 1) + (b * error) ** 2 / ((n - 1) * (k - 1))
+    )
+    below, above = fdtri(n - 1, freedom, 0.975), fdtri(freedom, n - 1, 0.975)
+    rest = k * raters + (k * n - k - n) * error
+    low = n * (images - below * error) / (below * rest + n * images)
+    high = n * (above * images - error) / (rest + n * above * images)
+    return float(low), float(high)
