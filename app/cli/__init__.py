@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from dermotrace.app.cli import fields, masks, models, studies, training, window
+from dermotrace.app.cli import fields, masks, models, studies, team, training, window
 from dermotrace.app.cli.console import say, use_utf8
 from dermotrace.core.errors import UserError, describe
 from dermotrace.core.home import version
@@ -19,6 +19,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "score": masks.score,
     "import": studies.import_outlines,
     "fields": fields.import_fields,
+    "assign": team.assign,
     "export": studies.export,
     "report": studies.report,
     "finetune": training.finetune,

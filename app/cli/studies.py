@@ -14,6 +14,7 @@ from dermotrace.core.study.take import Take
 from dermotrace.core.wording import counted
 
 if TYPE_CHECKING:
+    from dermotrace.core.study.reference import FinalOutlines, OtherReader
     from dermotrace.core.study.study import Study
     from dermotrace.models import Segmenter
 
@@ -94,7 +95,8 @@ def export(
     reader: Reader = None,
     form: Annotated[Format, Option("--format")] = Format.PNG,
     take: Annotated[
-        Take, Option(help="approved: by a second reader. majority: of all readers.")
+        Take,
+        Option(help="approved: by a second reader. majority, staple: of all. final: adjudicated."),
     ] = Take.ACCEPTED,
     include_edited: IncludeEdited = False,
     replace: Annotated[bool, Option("--replace", help="Replace an earlier export there.")] = False,
@@ -131,22 +133,28 @@ def export(
 def report(
     folder: Folder,
     output: Annotated[
-        Path, Option("--output", "-o", help="The HTML file. A CSV is written beside it.")
+        Path, Option("--output", "-o", help="The HTML file. CSV tables are written beside it.")
     ],
     reader: Reader = None,
     reference: Reference = None,
     against: Annotated[
-        str | None, Option(help="Take this reader's outlines as the reference.")
+        str | None,
+        Option(help="Take this reader's outlines, or the `final` ones, as the reference."),
     ] = None,
     by: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Also give scores for each value of this field. Repeatable."),
     ] = None,
+    compare: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="Also score this model, by name or file. Repeatable."),
+    ] = None,
 ) -> None:
-    """Write the study's figures as one web page, and a table of every image."""
+    """Write the study's figures as one web page, with tables of every image beside it."""
+    from dermotrace import models
     from dermotrace.core.analysis.report import make_report
     from dermotrace.core.study.reading import ReadingSession
-    from dermotrace.core.study.reference import MaskFolder, OtherReader, chosen_reference
+    from dermotrace.core.study.reference import MaskFolder, chosen_reference
     from dermotrace.models import library
     from dermotrace.models.card import model_hash
 
@@ -160,23 +168,33 @@ def report(
             f"You have no work here, so this is the report for {study.reader}. --reader names "
             "another."
         )
-    if against and not study.works(against):
-        raise UserError(f"{against} has no work here. The readers are: {', '.join(study.readers)}.")
     masks = MaskFolder(study, reference) if reference and not against else None
-    truth = OtherReader(study, against) if against else masks or chosen_reference(study)
+    truth = _named_reference(study, against) if against else masks or chosen_reference(study)
     model = library.for_study(study)
     session = ReadingSession.resume(study, truth)
     session.model = model_hash(model)
 
     @cache
     def get_segmenter() -> "Segmenter":
-        from dermotrace.models import Segmenter
+        return models.Segmenter.load(model)
 
-        return Segmenter.load(model)
-
+    rivals, names = [], library.names_by_hash()
+    for name in compare or ():
+        rivals.append(rival := models.Segmenter.load(name))
+        names.setdefault(rival.hash, Path(name).stem)
     with progress_bar("Scoring") as progress:
         problems = make_report(
-            session, get_segmenter, library.names_by_hash(), output, progress, by=by or ()
+            session, get_segmenter, names, output, progress, by=by or (), rivals=rivals
         )
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")
     finish(dict.fromkeys(problems))
+
+
+def _named_reference(study: "Study", name: str) -> "OtherReader | FinalOutlines":
+    from dermotrace.core.study.reference import FinalOutlines, OtherReader
+
+    if works := study.works(name):
+        return OtherReader(study, next(iter(works.values())).journal.reader)
+    if name.casefold() == Take.FINAL:
+        return FinalOutlines(study)
+    raise UserError(f"{name} has no work here. The readers are: {', '.join(study.readers)}.")

@@ -19,7 +19,7 @@ GROUPS = {
     "Tools": "tools size scale",
     "Image": "decide move",
     "View": "views zoom show appearance",
-    "Study": "reading model",
+    "Study": "reading team model",
     "Toolbar": "main tools history move zoom views reader",
     "Bar": "decide accept",
     "Side": "scale history",

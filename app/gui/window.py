@@ -23,6 +23,7 @@ from dermotrace.app.gui.controllers.readers import ReaderController
 from dermotrace.app.gui.controllers.record import RecordController
 from dermotrace.app.gui.controllers.scale import ScaleController
 from dermotrace.app.gui.controllers.style import StyleController
+from dermotrace.app.gui.controllers.team import TeamController
 from dermotrace.app.gui.controllers.viewing import ViewController
 from dermotrace.app.gui.controllers.visits import VisitController
 from dermotrace.app.gui.menus import Menus
@@ -46,6 +47,7 @@ class Window(Workspace):
         self.decisions = DecisionController(self)
         self.viewing = ViewController(self)
         self.readers = ReaderController(self, self.folders)
+        self.team = TeamController(self)
         self.finetuning = FinetuneController(self, self.folders)
         self.drawing_style = StyleController(self)
         self.help = HelpController(self)
@@ -115,5 +117,5 @@ class Window(Workspace):
         self._actions.update_states(available)
         self.menus.update_states(available)
         self.status.hint.setText(self.canvas.tool.hint if available >= Needs.IMAGE_VIEW else "")
-        parts = (document.name, document.study.folder.name if document.study else "", "Dermotrace")
+        parts = (document.title, document.study.folder.name if document.study else "", "Dermotrace")
         self.setWindowTitle(" – ".join(filter(None, parts)).replace("[*]", "[*][*]"))

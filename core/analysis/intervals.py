@@ -59,6 +59,14 @@ def summarise(values: Iterable[float | None], patients: Sequence[str] = ()) -> S
     return Summary(count, len(given) - count, *map(float, numbers))
 
 
+def mean_of(values: Iterable[float | None], patients: Sequence[str] = ()) -> Estimate | None:
+    """The mean as `summarise` has it, except that a single value has no interval."""
+    if not (summary := summarise(values, patients)):
+        return None
+    low, high = (summary.low, summary.high) if summary.count > 1 else (np.nan, np.nan)
+    return Estimate(summary.mean, low, high)
+
+
 def shares_patients(patients: Sequence[str]) -> bool:
     return len(set(patients)) < len(patients)
 

@@ -1,12 +1,12 @@
 """How well readers agree on each label, with a reference and with each other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dermotrace.core.analysis.image_stats import ImageStats
-from dermotrace.core.analysis.intervals import summarise
+from dermotrace.core.analysis.intervals import mean_of
 from dermotrace.core.analysis.label_pairs import Pair
-from dermotrace.core.analysis.study_stats import Section
+from dermotrace.core.analysis.sections import Section, cells
 
 COLUMNS = ("", "Images", "Both", "First only", "Second only", "Neither", "Kappa")
 COLUMNS_OF_DICE = ("Dice", "95% interval")
@@ -22,11 +22,12 @@ def label_sections(rows: Sequence[ImageStats]) -> list[Section]:
     groups = defaultdict[tuple[tuple[str, str], bool], dict[str, list[Pair]]](dict)
     for pair in sorted((p for row in rows for p in row.labels), key=lambda pair: pair.label.number):
         groups[pair.names, not pair.independent].setdefault(pair.label.name, []).append(pair)
+    patients = {row.name: row.patient for row in rows}
     section = Section("Agreement on each label", list(NOTES), (*COLUMNS, *COLUMNS_OF_DICE))
     for ((first, second), assisted), by_label in sorted(groups.items()):
         how = "with another's outlines in view" if assisted else "drawn independently"
         section.rows.append([f"{first} and {second}: {how}"])
-        section.rows += [[label, *_cells(own)] for label, own in by_label.items()]
+        section.rows += [[label, *_cells(own, patients)] for label, own in by_label.items()]
     return [section] if section.rows else []
 
 
@@ -55,15 +56,15 @@ def kappa(both: int, first_only: int, second_only: int, neither: int) -> float |
     return 2 * (both * neither - first_only * second_only) / spread if spread else None
 
 
-def _cells(pairs: Sequence[Pair]) -> list[str]:
+def _cells(pairs: Sequence[Pair], patients: Mapping[str, str]) -> list[str]:
     cases = (True, True), (True, False), (False, True), (False, False)
     counts = [sum((pair.first, pair.second) == case for pair in pairs) for case in cases]
     agreement = kappa(*counts)
-    dice = summarise(pair.dice for pair in pairs if pair.first or pair.second)
+    found = [pair for pair in pairs if pair.first or pair.second]
+    dice = mean_of([pair.dice for pair in found], [patients[pair.image] for pair in found])
     return [
         str(len(pairs)),
         *map(str, counts),
         "–" if agreement is None else f"{agreement:.2f}",
-        f"{dice.mean:.3f}" if dice else "–",
-        f"{dice.low:.3f} to {dice.high:.3f}" if dice and dice.count > 1 else "–",
+        *cells(dice, 3),
     ]

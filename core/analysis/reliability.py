@@ -88,6 +88,8 @@ def _f_interval(value: float, squares: Sequence[float], n: int, k: int) -> tuple
         (a * raters) ** 2 / (k - 1) + (b * error) ** 2 / ((n - 1) * (k - 1))
     )
     below, above = fdtri(n - 1, freedom, 0.975), fdtri(freedom, n - 1, 0.975)
+    if not np.isfinite(below):
+        return np.nan, np.nan
     rest = k * raters + (k * n - k - n) * error
     low = n * (images - below * error) / (below * rest + n * images)
     high = n * (above * images - error) / (rest + n * above * images)

@@ -1,8 +1,8 @@
-"""A study as one self-contained page, with a table of every image beside it."""
+"""A study as one self-contained page, with the tables that it was worked out from beside it."""
 
 import base64
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -10,10 +10,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from dermotrace import resources
-from dermotrace.core.analysis.groups import asked_for, group_section, with_fields
-from dermotrace.core.analysis.image_stats import ImageStats, Scorer
-from dermotrace.core.analysis.label_stats import label_rows, label_sections
-from dermotrace.core.analysis.study_stats import study_sections
+from dermotrace.core.analysis.findings import findings_of
+from dermotrace.core.analysis.findings.tables import pair_rows, reader_rows
+from dermotrace.core.analysis.groups import asked_for, with_fields
+from dermotrace.core.analysis.image_stats import GetSegmenter, ImageStats, Scorer
+from dermotrace.core.analysis.label_stats import label_rows
+from dermotrace.core.analysis.pairs import Kind
 from dermotrace.core.atomic import replacing
 from dermotrace.core.csv_files import write_csv
 from dermotrace.core.errors import UserError
@@ -24,29 +26,37 @@ from dermotrace.core.storage.records import State
 from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.proposal_cache import Proposer
 from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.reading.colours import colour_of
+from dermotrace.core.study.reading.rules import rule_changes
 
 WORST = 6
 PAGE_MARK = re.compile(rb"<!DOCTYPE html>.*<title>Dermotrace report: ", re.DOTALL)
-TABLE_MARK = re.compile(rb"\xef\xbb\xbfimage,reader,state,note,model,confidence,fine_tuned_on,")
-LABELS_MARK = re.compile(rb"\xef\xbb\xbfimage,label,first,second,")
+TABLE_MARKS = {
+    ".csv": re.compile(rb"\xef\xbb\xbfimage,reader,state,note,model,confidence,fine_tuned_on,"),
+    "-pairs.csv": re.compile(rb"\xef\xbb\xbfimage,comparison,first,second,"),
+    "-labels.csv": re.compile(rb"\xef\xbb\xbfimage,label,first,second,"),
+}
 MARK_BYTES = 8192
-"""An earlier report's page and table are known by the marks, within this much of their start."""
+"""An earlier report's page and tables are known by the marks, within this much of their start."""
 
 
 def make_report(
     session: ReadingSession,
-    get_segmenter: Callable[[], Proposer] | None,
+    get_segmenter: GetSegmenter | None,
     models: Mapping[str, str],
     page: Path,
     progress: Progress = quietly,
     *,
     by: Sequence[str] = (),
+    rivals: Iterable[Proposer] = (),
 ) -> list[str]:
-    """Score every image, and write `page` with a table beside it under the same name with .csv.
+    """Score every image, and write `page` with its tables beside it.
 
-    `get_segmenter` is called if an image needs outlining, and `models` gives the names of the
-    models' hashes. The scores are also given for each value of the fields in `by`, and no other
-    field is written. Returns why any image could not be scored.
+    NAME.csv has a row for each image and reader, and NAME-pairs.csv one for each image and each two
+    outlines that are compared. `get_segmenter` is called if an image needs outlining, `rivals` are
+    other models to score, and `models` gives the names of the models' hashes. The scores are also
+    given for each value of the fields in `by`, and no other field is written. Returns why any
+    image could not be scored.
 
     Raises
     ------
@@ -55,8 +65,12 @@ def make_report(
     """
     _check_free(page)
     study, reference, fields = session.study, session.reference, asked_for(session, by)
-    scored = [name for name in study.names if reference or study.state(name) != State.NEW]
-    scorer = Scorer(session, get_segmenter, outline=scored)
+    scored = [
+        name
+        for name in study.names
+        if reference or any(work.state != State.NEW for work in study.works_on(name))
+    ]
+    scorer = Scorer(session, get_segmenter, scored, rivals)
     rows = scorer.of_all(study.names, progress)
     _write(scorer, rows, models, page, fields)
     return [row.problem for row in rows if row.problem]
@@ -69,47 +83,39 @@ def _write(
     page: Path,
     fields: Fields,
 ) -> None:
-    """Write the page and the table from rows that are already scored, with all of `fields`."""
-    study, reference = scorer.study, scorer.reference.label if scorer.reference else None
-    template = Environment(loader=FileSystemLoader(resources.FOLDER), autoescape=True).get_template(
-        "report.html"
-    )
-    html = template.render(
+    """Write the page and the tables from rows that are already scored, with all of `fields`."""
+    study, findings = scorer.study, findings_of(scorer, rows, models, fields)
+    environment = Environment(loader=FileSystemLoader(resources.FOLDER), autoescape=True)
+    legend: dict[str, str] = {}
+    html = environment.get_template("report.html").render(
         study=study,
         today=date.today(),
-        reference=reference,
-        models={row.model: models.get(row.model, "model") for row in rows if row.model},
-        sections=study_sections(rows, study.reader, reference, models)
-        + label_sections(rows)
-        + [group_section(rows, fields, c, study.reader, reference, models) for c in fields.columns],
-        worst=_worst(scorer, rows),
-        colours=drawing,
+        readers=sorted({e.reader for r in rows for e in (r, *r.colleagues) if e.counted}),
+        reference=scorer.reference.label if scorer.reference else None,
+        overriders=sorted({change.reader for change in rule_changes(study) if change.owner}),
+        findings=findings,
+        by_patient=len(set(scorer.patients.values())) < len(scorer.patients),
+        patients=len(set(scorer.patients.values())),
+        worst=_worst(scorer, rows, legend),
+        legend=legend,
+        stem=page.stem,
     )
+    tables = reader_rows(scorer, rows), pair_rows(rows, findings.models), label_rows(rows)
     _check_free(page)  # again, since scoring can take minutes
     with replacing(page) as partial:
         partial.write_text(html, "utf-8", "replace")
-    write_csv(
-        page.with_suffix(".csv"),
-        with_fields([_columns(scorer, row) for row in rows], "image", fields),
-    )
-    if labelled := label_rows(rows):
-        write_csv(_labels_table(page), labelled)
-    else:
-        _labels_table(page).unlink(missing_ok=True)
-
-
-def _labels_table(page: Path) -> Path:
-    return page.with_name(f"{page.stem}-labels.csv")
+    for ending, table in zip(TABLE_MARKS, tables, strict=True):
+        if table:
+            write_csv(page.with_name(page.stem + ending), with_fields(table, "image", fields))
+        else:
+            page.with_name(page.stem + ending).unlink(missing_ok=True)
 
 
 def _check_free(page: Path) -> None:
     if page.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is a web page, so call it {page.stem or 'report'}.html.")
-    for path, mark in (
-        (page, PAGE_MARK),
-        (page.with_suffix(".csv"), TABLE_MARK),
-        (_labels_table(page), LABELS_MARK),
-    ):
+    tables = {page.with_name(page.stem + ending): mark for ending, mark in TABLE_MARKS.items()}
+    for path, mark in {page: PAGE_MARK, **tables}.items():
         if path.exists():
             with path.open("rb") as file:
                 if not mark.match(file.read(MARK_BYTES)):
@@ -119,65 +125,32 @@ def _check_free(page: Path) -> None:
                     )
 
 
-def _worst(scorer: Scorer, rows: Sequence[ImageStats]) -> list[dict[str, object]]:
-    scored = [
-        (s.dice, r.name)
-        for r in rows
-        if not r.taught and (s := r.model_scores or r.reader_scores or r.correction)
+def _worst(
+    scorer: Scorer, rows: Sequence[ImageStats], legend: dict[str, str]
+) -> list[dict[str, object]]:
+    """The images with the lowest Dice in any pair. Each line that is drawn goes into `legend`."""
+    lowest = [
+        (min(dice), place)
+        for place, row in enumerate(rows)
+        if (dice := [p.scores.dice for p in row.pairs if not p.taught and p.kind != Kind.REPEAT])
     ]
     cases = []
-    for dice, name in sorted(scored)[:WORST]:
+    for least, place in sorted(lowest)[:WORST]:
         with suppress(UserError):
-            shapes = (
-                (scorer.reference and scorer.reference.of(name), drawing.REFERENCE),
-                (scorer.proposal(name)[0], drawing.PROPOSAL),
-                (scorer.outline(name), drawing.OUTLINE),
-            )
-            pixels = read_preview(scorer.study.folder / name).pixels
-            scorer.session.mark_shown(
-                scorer.study.identify(name),
-                proposal=bool(shapes[1][0]),
-                reference=bool(shapes[0][0]),
-            )
-            picture = drawing.drawn(
-                pixels, [(shape.outline, c) for shape, c in shapes if shape], 640
-            )
-            cases.append(
-                {
-                    "name": name,
-                    "dice": dice,
-                    "jpeg": base64.b64encode(drawing.jpeg(picture)).decode(),
-                }
-            )
+            jpeg = base64.b64encode(_picture(scorer, rows[place], legend)).decode()
+            cases.append({"name": rows[place].name, "dice": least, "jpeg": jpeg})
     return cases
 
 
-def _columns(scorer: Scorer, row: ImageStats) -> dict[str, object]:
-    work = scorer.study.work(row.name)
-    columns: dict[str, object] = {
-        "image": row.name,
-        "reader": scorer.study.reader,
-        "state": row.state,
-        "note": work.note if work else "",
-        "model": row.model,
-        "confidence": row.confidence,
-        "fine_tuned_on": row.taught,
-        "independent": row.independent,
-        "unchanged": row.unchanged,
-        "gestures": row.gestures,
-        "seconds": round(row.seconds, 1),
-        "scale": row.scale,
-        "problem": row.problem,
-    }
-    if row.outline_size and (outline := scorer.outline(row.name)):
-        columns |= scorer.size_columns(outline, scorer.study.scale(row.name)[0])
-    compared = {
-        "model": row.model_scores,
-        "reader": row.reader_scores,
-        "correction": row.correction,
-    }
-    for who, scores in compared.items():
-        for key, value in scores.as_dict().items() if scores else ():
-            if key != "unit" and scores:
-                columns[f"{who}_{key}" + f"_{scores.unit}" * (key in ("assd", "hd95"))] = value
-    return columns
+def _picture(scorer: Scorer, row: ImageStats, legend: dict[str, str]) -> bytes:
+    study, name = scorer.study, row.name
+    truth, proposal = scorer.reference and scorer.reference.of(name), scorer.proposal(name)[0]
+    readers = [each.reader for each in (row, *row.colleagues) if each.counted]
+    lines = [("reference", truth, drawing.REFERENCE), ("proposal", proposal, drawing.PROPOSAL)]
+    lines += [(who, scorer.outline(name, who), colour_of(study, who)) for who in readers]
+    pixels = read_preview(study.folder / name).pixels
+    others = bool(truth or set(readers) - {study.reader})
+    scorer.session.mark_shown(study.identify(name), proposal=bool(proposal), reference=others)
+    legend.update((who, colour) for who, shape, colour in lines if shape)
+    outlines = [(shape.outline, colour) for _, shape, colour in lines if shape]
+    return drawing.jpeg(drawing.drawn(pixels, outlines, 640))

@@ -9,11 +9,12 @@ from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.file_names import canonical
 from dermotrace.core.progress import Progress
-from dermotrace.core.storage.records import Proposed, State
+from dermotrace.core.storage.records import Judgement, Proposed, State
 from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.fields.values import value_key
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Keyed
+from dermotrace.core.study.repeats import original
 
 ALL, UNSURE, POOR, SENT_BACK = "All images", "Needs a look", "Dice under 0.8", "Sent back"
 BY_STATE = {"To do": (State.NEW, State.EDITED)} | {state.title(): (state,) for state in State}
@@ -92,8 +93,9 @@ def arrange(
     Images that lack the sorting figure come last, as do those whose figures are hidden.
     """
     study = session.study
-    stats = {name: row for name, row in stats.items() if not session.hides(name)}
-    names, works, fields = study.names, dict(study.works()), fields or Fields()
+    listed = (name for name in session.names if original(name) in stats) if stats else ()
+    stats = {name: stats[original(name)] for name in listed if not session.hides(name)}
+    names, works, fields = session.names, dict(study.works()), fields or Fields()
     if wish.field:
         groups = fields.groups(wish.field, (name for name in names if not session.hides(name)))
         names = next(
@@ -102,7 +104,11 @@ def arrange(
     if words := canonical(wish.search).casefold().strip():
         noted = {name for name, work in works.items() if words in work.note.casefold()}
         noted |= fields.containing(words)
-        names = [name for name in names if words in canonical(name).casefold() or name in noted]
+        names = [
+            name
+            for name in names
+            if words in canonical(session.title(name)).casefold() or name in noted
+        ]
     if wish.filter in BY_STATE:
         names = [name for name in names if study.state(name) in BY_STATE[wish.filter]]
     elif wish.filter == SENT_BACK:
@@ -143,33 +149,36 @@ def including(names: Sequence[str], wanted: Sequence[str], order: Sequence[str])
 
 
 def sent_back(session: ReadingSession, name: str) -> dict[str, str]:
-    """The note of each second reader who did not approve this reader's present outline."""
+    """The note of each second reader who sent back this reader's present outline."""
     verdicts = session.verdicts_on(name)
-    return {reader: verdict.note for reader, verdict in verdicts.items() if not verdict.approved}
+    return {who: v.note for who, v in verdicts.items() if v.judgement == Judgement.SENT_BACK}
 
 
-def second_reading_order(scorer: Scorer, colleague: str, progress: Progress) -> list[str]:
-    """A colleague's accepted images, by their lowest Dice with the reference or any other reader.
+def second_reading_order(
+    scorer: Scorer, colleague: str, progress: Progress
+) -> dict[str, float | None]:
+    """A colleague's accepted images, with their lowest Dice with the reference or any other reader.
 
-    Where there is neither, it is their Dice with the proposal that they started from.
+    Where there is neither, it is their Dice with the proposal that they started from. The lowest
+    come first, and those with nothing to compare last.
     """
-    study, agreement = scorer.study, {}
+    study, agreement = scorer.study, dict[str, float | None]()
     works = {name: work for name, work in dict(study.works(colleague)).items() if work.accepted}
     for done, (name, work) in enumerate(works.items()):
         progress(done, len(works))
-        agreement[name] = 1.0
+        agreement[name] = None
         with suppress(UserError):
             assert work.accepted
             theirs, proposed = Keyed.stored(work, work.accepted), work.last(Proposed)
             others = [
-                Keyed.stored(w, w.counted)
+                Keyed.stored(w, w.reading)
                 for w in study.works_on(name)
-                if w.counted and w is not work
+                if w.reading and w is not work
             ]
             if scorer.reference and scorer.reference.label != colleague:
                 others += filter(None, [scorer.reference.of(name)])
             others = others or ([Keyed.stored(work, proposed)] if proposed else [])
             scores = [scorer.scores(theirs, other, study.scale(name)[0]) for other in others]
-            agreement[name] = min((s.dice for s in scores if s), default=1.0)
+            agreement[name] = min((s.dice for s in scores if s), default=None)
     study.index.flush()
-    return sorted(agreement, key=agreement.__getitem__)
+    return dict(sorted(agreement.items(), key=lambda pair: (pair[1] is None, pair[1])))

@@ -151,6 +151,11 @@ def _row(study: Study, item: Chosen, outline: Outline) -> dict[str, object]:
     proposed = item.work.last(Proposed)
     return {
         "reader": "; ".join(work.journal.reader for work, _ in item.sources),
+        **(
+            {"source": item.final.source, "adjudicator": item.final.adjudicator}
+            if item.final
+            else {}
+        ),
         "time": datetime.fromtimestamp(item.revision.at).astimezone().isoformat(timespec="seconds"),
         "state": item.revision.state,
         "model": proposed.model if proposed else "",

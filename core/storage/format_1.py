@@ -21,6 +21,8 @@ def upgrade(entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
         if kind == "revision":
             fields["follows"] = [last_revision[image]] if image in last_revision else []
             last_revision[image] = fields["uid"]
+        elif kind == "verdict":
+            fields["corrected"] = fields.get("note") == "I have corrected it."
         elif kind == "scale" and fields["spacing"]:
             spacing = tuple(sorted(fields["spacing"]))
             if fields["source"] == "assumed":

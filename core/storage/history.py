@@ -3,6 +3,7 @@
 from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from operator import attrgetter
 from typing import Protocol, TypeVar
 
@@ -16,12 +17,14 @@ from dermotrace.core.storage.records import (
     Reconciled,
     Record,
     Revision,
+    Settlement,
     Shown,
     Side,
     Sighting,
     State,
     Styled,
     Turned,
+    Verdict,
 )
 from dermotrace.core.storage.review_folders import ReviewFolder
 
@@ -43,6 +46,7 @@ class RecordSource(Protocol):
     reader: str
     review: ReviewFolder
     is_own: bool
+    works: dict[str, "Work"]
 
     def add(self, record: Record, blobs: Iterable[bytes] = ()) -> None: ...
 
@@ -133,18 +137,38 @@ class Work:
 
     @property
     def blind_acceptance(self) -> Revision | None:
-        """The first acceptance, if the reader had been shown nothing but the image until then."""
-        for revision in self.all(Revision):
-            if revision.saw_proposal or revision.saw_reference:
-                break
-            if revision.state == State.ACCEPTED:
-                return revision if revision.blind else None
-        return None
+        """The last acceptance that was made blind, unless it was taken back while still blind.
+
+        One for which not even a proposal had been shown comes before any other.
+        """
+        blind = [r for r in self.all(Revision) if r.blind and not r.saw_reference]
+        if not blind or (blind[-1] is self.latest and self.state != State.ACCEPTED):
+            return None
+        accepted = [revision for revision in blind if revision.state == State.ACCEPTED]
+        accepted = [revision for revision in accepted if not revision.saw_proposal] or accepted
+        return accepted[-1] if accepted else None
 
     @property
     def counted(self) -> Revision | None:
-        """The revision that counts for agreement between readers."""
+        """The revision that stands for the reader, as when they are the reference."""
         return None if self.state == State.EXCLUDED else self.blind_acceptance or self.accepted
+
+    @property
+    def reading(self) -> Revision | None:
+        """`counted`, for agreement: correcting a colleague's outline is no reading of one's own."""
+        own = list(takewhile(lambda revision: not revision.based_on, self.all(Revision)))
+        if not own or self.state == State.EXCLUDED:
+            return None
+        return self.blind_acceptance or (own[-1] if own[-1].state == State.ACCEPTED else None)
+
+    @property
+    def only_corrects(self) -> bool:
+        """Whether the reader first came to the image to correct a colleague's outline."""
+        return any(revision.based_on for revision in self.all(Revision)[:1])
+
+    @property
+    def has_judged(self) -> bool:
+        return Verdict in self.records or Settlement in self.records
 
     @property
     def ever_accepted(self) -> bool:

@@ -27,6 +27,14 @@ class Origin(StrEnum):
     CARRIED = "carried"
 
 
+class Judgement(StrEnum):
+    """What a second reader made of an outline."""
+
+    APPROVED = "approved"
+    CORRECTED = "corrected"
+    SENT_BACK = "sent back"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """One thing that a reader did. A new kind is a subclass in this module.
@@ -155,12 +163,33 @@ class RecordFields(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Record):
-    """A second reader's word on one revision of a colleague's. `withdrawn` takes that word back."""
+    """A second reader's word on one revision of a colleague's. `withdrawn` takes that word back.
+
+    If it is not `approved`, they have `corrected` it in their own work, or else send it back.
+    """
 
     revision: str
     approved: bool
     note: str = ""
     withdrawn: bool = False
+    corrected: bool = False
+
+    @property
+    def judgement(self) -> Judgement:
+        if self.approved:
+            return Judgement.APPROVED
+        return Judgement.CORRECTED if self.corrected else Judgement.SENT_BACK
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settlement(Record):
+    """The majority of these readers' `revisions` is final, as they agree at `dice` or better.
+
+    One with no revisions takes that back.
+    """
+
+    revisions: tuple[str, ...] = ()
+    dice: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,10 +229,36 @@ class Confirmation(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Rules(Record):
-    """What a study fixes for all its readers. `model` is a hash, or "" for each reader's own."""
+    """What a study fixes for all its readers.
+
+    Attributes:
+        blind: References and colleagues' outlines are hidden.
+        proposals: Whether proposals are shown. None hides them if `blind`.
+        until_closed: What is hidden stays so until the study is `closed`, and not just until the
+            reader accepts.
+        model: A hash, or "" for each reader's own.
+    """
 
     blind: bool = False
     model: str = ""
+    proposals: bool | None = None
+    until_closed: bool = False
+    closed: bool = False
+
+    @property
+    def shows_proposals(self) -> bool:
+        return not self.blind if self.proposals is None else self.proposals
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment(Record):
+    """How the images are shared among readers, by their paths. See `Worklists`."""
+
+    lists: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    left: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+    overlap: float = 0.0
+    repeats: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of
 from dermotrace.core.study.relinking import Placement, last_name
+from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
 
 class StudyFolder:
@@ -97,7 +99,11 @@ class StudyFolder:
         return not (self._placement.unsure or self.sought)
 
     def work(self, name: str, reader: str | None = None) -> Work | None:
-        return self.works(reader).get(name)
+        """A reader's work on an image, or on its repeat."""
+        if not is_repeat(name):
+            return self.works(reader).get(name)
+        first = self.works(reader).get(original(name))
+        return first.journal.works.get(first.key + KEY_SUFFIX) if first else None
 
     def works(self, reader: str | None = None) -> dict[str, Work]:
         """By image name. Copy it before looping over it off the thread that edits."""
@@ -156,6 +162,7 @@ class StudyFolder:
 
     def recognise(self, identity: Identity) -> bool:
         """Make sure that the work under a name is on this picture. Returns whether any moved."""
+        identity = replace(identity, name=original(identity.name))
         with self._lock:
             if self._is_outdated(identity):
                 return False

@@ -64,6 +64,11 @@ def confidence(study: Study, name: str, model: str) -> float | None:
     """None if the image has not been outlined yet."""
     if record := stored(study, name):
         return record.confidence
+    return fresh_confidence(study, name, model)
+
+
+def fresh_confidence(study: Study, name: str, model: str) -> float | None:
+    """That of this model's proposal, whatever the reader worked from, if it has made one."""
     known = study.index.of_kind("confidence")
     return known.get(_key(study, name, model)) if known else None
 

@@ -1,6 +1,6 @@
-"""The ground truth: a folder of masks, or another reader."""
+"""The ground truth: a folder of masks, another reader, or the study's final outlines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from dermotrace.core.storage.records import Label, Lesson, Proposed, Revision, S
 from dermotrace.core.study.identity import stamp_of
 from dermotrace.core.study.labels import Marking
 from dermotrace.core.study.labels.attribute_masks import AttributeMasks, read_attribute
+from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
 
@@ -37,6 +38,16 @@ class Keyed:
     @classmethod
     def stored(cls, work: Work, record: Revision | Proposed | Styled | Lesson) -> "Keyed":
         return cls(record.draft, lambda: work.draft(record).outline)
+
+    @classmethod
+    def combined(
+        cls, shapes: Sequence["Keyed"], how: Callable[[list[Outline]], Outline]
+    ) -> "Keyed":
+        """One outline from several, or the only one."""
+        key = " ".join([how.__name__, *sorted(shape.key for shape in shapes)])
+        return (
+            cls(key, lambda: how([shape.outline for shape in shapes])) if shapes[1:] else shapes[0]
+        )
 
     @classmethod
     def of_label(cls, work: Work, revision: Revision, label: Label) -> "Keyed | None":
@@ -118,6 +129,24 @@ class OtherReader:
         return Keyed.of_label(work, revision, label) if work and revision else None
 
 
+class FinalOutlines:
+    label = "the final outlines"
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    def of(self, name: str) -> Keyed | None:
+        if not (item := Chosen.final_one(self.study, name)):
+            return None
+        return Keyed.combined([Keyed.stored(*source) for source in item.sources], item.combine)
+
+    def label_of(self, name: str, label: Label) -> Keyed | None:
+        if not (item := Chosen.final_one(self.study, name)):
+            return None
+        opinions = [shape for source in item.sources if (shape := Keyed.of_label(*source, label))]
+        return Keyed.combined(opinions, item.combine) if opinions else None
+
+
 def counted_label(work: Work, label: Label) -> Revision | None:
     """The revision that counts for agreement on a label: as for the lesion, if that has it."""
     revisions = (work.counted, work.accepted) if work.counted else ()
@@ -129,6 +158,8 @@ def chosen_reference(study: Study) -> Reference | None:
     kind, value = about_folder(study.folder).get("reference") or ("found", "")
     if kind == "reader" and value in study.colleagues:
         return OtherReader(study, value)
+    if kind == "final":
+        return FinalOutlines(study)
     if kind == "folder":
         return MaskFolder(study, Path(value))
     found = MaskFolder(study) if kind != "none" else None

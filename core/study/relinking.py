@@ -14,6 +14,7 @@ from dermotrace.core.storage.journal import Journal
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import Revision, Sighting
 from dermotrace.core.study.identity import Identity, Stamp, stamp_of
+from dermotrace.core.study.repeats import KEY_SUFFIX
 
 
 class MissingWork:
@@ -98,6 +99,7 @@ class Placement:
         stamps, by_path = dict(stamps), dict[str, str]()
         for journal in journals:
             works = [work for work in journal.all_works() if work.all(Sighting)]
+            works = [work for work in works if not work.key.endswith(KEY_SUFFIX)]
             if works and not by_path:
                 by_path = {canonical(name): name for name in names}
             own, prefix = self.works[reader_key(journal.reader)], _prefix(folder, journal.root)
@@ -163,7 +165,12 @@ def path_in(journal: RecordSource, folder: Path, name: str) -> str:
 
 def last_name(work: Work, folder: Path) -> str:
     """What the work's image was last called in `folder`, with accents spelled canonically."""
-    return _under(_prefix(folder, work.journal.review.root), work.sighting.path) or ""
+    return name_in(work.journal, folder, work.sighting.path)
+
+
+def name_in(journal: RecordSource, folder: Path, path: str) -> str:
+    """The opposite of `path_in`, or "" for a path that is not in `folder`."""
+    return _under(_prefix(folder, journal.review.root), path) or ""
 
 
 def _prefix(folder: Path, root: Path) -> tuple[str, str]:

@@ -1,29 +1,41 @@
 """Which outlines an export or a fine-tune takes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
-from dermotrace.core.geometry.consensus import majority
+from dermotrace.core.geometry.consensus import majority, staple
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Origin, Revision, State
+from dermotrace.core.study.final import Final, final_of
 from dermotrace.core.study.identity import Stamp, stamp_of
 from dermotrace.core.study.labels import markings_of
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
 
+CONSENSUS = {Take.MAJORITY: majority, Take.STAPLE: staple}
+
 
 @dataclass(frozen=True)
 class Chosen:
-    """One image with its outline's revision, or for a majority with each reader's."""
+    """One image with its outline's revision, or with each reader's and how to `combine` them.
+
+    `final` says how it became the study's final outline, if it was taken as that.
+    """
 
     name: str
     sources: tuple[tuple[Work, Revision], ...]
     stamp: Stamp | None = None
+    combine: Callable[[Sequence[Outline]], Outline] = majority
+    final: Final | None = None
+
+    @classmethod
+    def final_one(cls, study: Study, name: str) -> "Chosen | None":
+        return cls(name, final.sources, final=final) if (final := final_of(study, name)) else None
 
     @property
     def work(self) -> Work:
@@ -40,7 +52,13 @@ class Chosen:
 
     def outline(self) -> Outline:
         outlines = [work.draft(revision).outline for work, revision in self.sources]
-        return outlines[0] if len(outlines) == 1 else majority(outlines)
+        combined = self.combine(outlines) if outlines[1:] else outlines[0]
+        if combined.is_empty and 2 * sum(not one.is_empty for one in outlines) >= len(outlines):
+            raise UserError(
+                f"The readers of {self.name} do not agree on any lesion, nor that there is none. "
+                "It needs a second reading."
+            )
+        return combined
 
     @property
     def label_keys(self) -> list[str]:
@@ -53,7 +71,9 @@ class Chosen:
         for work, revision in self.sources:
             for key, marking in markings_of(work, revision).items():
                 opinions[key].append(marking.draft.outline)
-        return {key: majority(own) if own[1:] else own[0] for key, own in sorted(opinions.items())}
+        return {
+            key: self.combine(own) if own[1:] else own[0] for key, own in sorted(opinions.items())
+        }
 
 
 def select(
@@ -61,19 +81,22 @@ def select(
 ) -> list[Chosen]:
     """With `edited`, also the outlines that were corrected but not accepted.
 
-    A majority leaves out an image unless more readers outlined it than excluded it.
+    A consensus leaves out an image unless more readers outlined it than excluded it.
     """
+    if take == Take.FINAL:
+        return [item for name in study.names if (item := Chosen.final_one(study, name))]
+    combine = CONSENSUS.get(take)
     states = (State.ACCEPTED, State.EDITED) if edited else (State.ACCEPTED,)
     chosen = []
     for name in study.names:
-        works = study.works_on(name) if take == Take.MAJORITY else [study.work(name, reader)]
+        works = study.works_on(name) if combine else [study.work(name, reader)]
         sources = tuple(
             (w, w.latest) for w in works if w and w.latest and w.latest.draft and w.state in states
         )
         if len(sources) <= sum(work.state == State.EXCLUDED for work in works if work):
             continue
         if take != Take.APPROVED or is_approved(study, name, sources[0][1]):
-            chosen.append(Chosen(name, sources))
+            chosen.append(Chosen(name, sources, combine=combine or majority))
     return chosen
 
 

@@ -23,6 +23,7 @@ from dermotrace.core.storage.records import (
 from dermotrace.core.study.folder import StudyFolder
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.relinking import path_in
+from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
 NO_RULES = Rules()
 
@@ -66,6 +67,11 @@ class Study(StudyFolder):
         return [journal.study_wide for journal in self._archive.journals]
 
     @property
+    def version(self) -> list[int]:
+        """It changes whenever anybody's records do."""
+        return [journal.clock for journal in self._archive.journals]
+
+    @property
     def unsaved(self) -> bool:
         return any(journal.unsaved for journal in self._archive.journals)
 
@@ -100,13 +106,15 @@ class Study(StudyFolder):
 
         A DICOM file's is read from the file as it is now, and a copied one from its source.
         """
-        return self._scale(name, header, set())
+        return self._scale(original(name), header, set())
 
     def record(self, identity: Identity, record: Record, blobs: Iterable[bytes] = ()) -> Work:
         """Add to this reader's work on a picture. It is on disk after the next `save`.
 
         If the file has become another picture since, the record stays with the old one.
         """
+        if isinstance(record, Scale):  # a repeat has its image's
+            identity = replace(identity, name=original(identity.name))
         with self._lock:
             work = self.begin(identity)
             if isinstance(record, Revision):
@@ -118,6 +126,8 @@ class Study(StudyFolder):
         """This reader's work on a picture, which is started if there is none."""
         with self._lock:
             name, placement = identity.name, self._placement
+            if is_repeat(name):
+                return self._repeat_of(self.begin(replace(identity, name=original(name))))
             if outdated := self._is_outdated(identity):
                 candidates = [*placement.missing.on(identity), *self.works().values()]
                 own = (w for w in candidates if w.journal.is_own)
@@ -161,6 +171,12 @@ class Study(StudyFolder):
 
     def back_up(self) -> None:
         self._archive.back_up()
+
+    def _repeat_of(self, first: Work) -> Work:
+        journal, key, fresh = first.journal, first.key + KEY_SUFFIX, Record()
+        if key not in journal.works:
+            self._archive.add(journal, replace(first.sighting, uid=fresh.uid, image=key))
+        return journal.works[key]
 
     def _sighted(self, identity: Identity, work: Work | None) -> Work:
         """The work in a journal that can be written, with a sighting of the file as it is."""

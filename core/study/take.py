@@ -7,3 +7,5 @@ class Take(StrEnum):
     ACCEPTED = "accepted"
     APPROVED = "approved"
     MAJORITY = "majority"
+    STAPLE = "staple"
+    FINAL = "final"

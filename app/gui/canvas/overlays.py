@@ -116,7 +116,7 @@ def _status(document: Document, look: Look) -> str:
         return ""
     if image.standing.state == State.ACCEPTED:
         return "No lesion"
-    if document.hides(image.name):
+    if document.hides_proposal(image.name):
         return "Blind reading: draw round the lesion."
     if image.standing.draft or not document.has_model:
         return "There is no outline. Click on the lesion, or draw round it."

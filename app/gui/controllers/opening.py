@@ -177,7 +177,7 @@ class FolderController(Controller):
         self.banners.dismiss("problem", "conflict", "read-only", "finished", "suggestion", "result")
         self.document.open(session)
         self.use_model()
-        self.queue.go_to(name if name in study.names else study.names[0])
+        self.queue.go_to(name if name in session.names else session.names[0])
         self.refreshed.emit()
         if study.unsaved:
             self.document.commit()

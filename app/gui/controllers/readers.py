@@ -37,7 +37,7 @@ class ReaderController(Controller):
             self._toggle_blind,
             "Study/reading",
             Needs.STUDY,
-            enabled=lambda: document.study and not document.study.rules.blind,
+            enabled=self._may_choose_blindness,
             checked=lambda: document.blind,
         )
         yield Submenu("Review", "Second reading", "Study/reading", choices=self._colleagues)
@@ -56,6 +56,13 @@ class ReaderController(Controller):
         )
         if not self.document.blind or ask(self.window, "Second reading", words, ["Go on"]):
             self.queue.review(colleague)
+
+    def _may_choose_blindness(self) -> bool:
+        """Not if the rules already hide all that it would."""
+        if not (session := self.document.session):
+            return False
+        rules = session.study.rules
+        return not (rules.blind and not rules.shows_proposals and session.is_bound)
 
     def _toggle_blind(self) -> None:
         if session := self.document.session:
@@ -90,8 +97,8 @@ class ReaderController(Controller):
     def _announce_review(self) -> None:
         if colleague := self.document.reviewing:
             words = (
-                f"Second reading of {colleague}, worst agreement first. Approve, correct, or "
-                "send back."
+                f"Second reading of {colleague}, lowest Dice first. What you approve or correct "
+                "becomes the final outline."
             )
             self.banners.say(words, "reviewing", {"End": partial(self.queue.review, "")})
         else:

@@ -65,12 +65,15 @@ class ExportDialog(Dialog):
         self.form, self.whose = QComboBox(), QComboBox()
         for form, (name, _) in FORMATS.items():
             self.form.addItem(name, form)
+        if self.session.select(Take.FINAL):
+            self.whose.addItem("The final outlines", (Take.FINAL, self.study.reader))
         for reader in [self.study.reader, *self.study.colleagues]:
             self.whose.addItem(f"Accepted by {reader}", (Take.ACCEPTED, reader))
             if self.study.colleagues:
                 self.whose.addItem(f"Accepted by {reader}, and approved", (Take.APPROVED, reader))
         if self.study.colleagues:
             self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
+            self.whose.addItem("STAPLE of all readers", (Take.STAPLE, self.study.reader))
         self._about = label(kind="quiet", wrap=True)
         self.edited = IncludeEdited()
         self.keep_names = QCheckBox("Keep the images' own names")
@@ -120,7 +123,7 @@ class ExportDialog(Dialog):
             self.folder.setText(str(beside / f"{folder.name}-{order.form}-export"))
         self._about.setText(FORMATS[order.form][1])
         self.keep_names.setVisible(order.form in (Format.DATASET, Format.NNUNET))
-        self.edited.offer(len(unaccepted(self.study, order.reader)))
+        self.edited.offer(len(unaccepted(self.study, order.reader)) * (order.take != Take.FINAL))
         count = len(order.chosen(self.session))
         self.start.setText(
             f"Export {counted(count, 'outline')}" if count else "Nothing is accepted yet"

@@ -23,7 +23,11 @@ class HistoryDialog(Dialog):
         super().__init__(parent, f"History of {own.name}" if own else "History")
         self._document, self._label = document, own
         self._work = work = document.study.work(document.name) if document.study else None
-        proposed = work.all(Proposed) if work and not (own or document.hides(document.name)) else []
+        proposed = (
+            work.all(Proposed)
+            if work and not (own or document.hides_proposal(document.name))
+            else []
+        )
         records: list[Revision | Proposed] = [
             *proposed,
             *(work.revisions_of(document.label) if work else []),

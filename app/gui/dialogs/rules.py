@@ -1,13 +1,17 @@
 """What a study fixes for all its readers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
-from dermotrace.app.gui.common.widgets import Dialog, button, column, label, literal, row
+from dermotrace.app.gui.common.widgets import Dialog, ask, button, column, label, literal, row
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.storage.records import Rules
+from dermotrace.core.study.reading.rules import OthersRules, rules_owner
 from dermotrace.models import library
+
+UNTIL = ("the reader accepts the image", "the study is closed")
 
 
 class RulesDialog(Dialog):
@@ -16,35 +20,68 @@ class RulesDialog(Dialog):
         document = state.document
         assert document.study
         self._document, self._study, self._changed = document, document.study, changed
-        self.blind = QCheckBox("Every reader reads blind")
-        self.blind.setChecked(self._study.rules.blind)
-        self.fixed = QCheckBox(literal(f"Every reader uses the same model: {state.model.name}"))
-        self.fixed.setChecked(bool(self._study.rules.model))
+        rules, owner = self._study.rules, rules_owner(self._study)
+        self.blind = _box("Hide the reference and other readers", rules.blind)
+        self.unaided = _box("Hide the model's proposals", not rules.shows_proposals)
+        self.until = QComboBox()
+        self.until.setAccessibleName("Hidden until")
+        self.until.addItems(UNTIL)
+        self.until.setCurrentIndex(rules.until_closed)
+        self.closed = _box("The study is closed: show everything", rules.closed)
+        self.fixed = _box(
+            f"Every reader uses the same model: {state.model.name}", bool(rules.model)
+        )
         self.save = button("Save", self._save, primary=True)
+        coaching = "Readers who see the reference after each image learn from it as they go."
+        copy = "A copy is kept with the study, so that nobody's fine-tune changes it midway."
+        whose = f"These rules belong to {owner}." if owner else "The rules will belong to you."
         self.setLayout(
             column(
+                label("For every reader", "heading"),
                 self.blind,
-                label(
-                    "The proposal, the reference and other readers stay hidden until the "
-                    "reader accepts.",
-                    "quiet",
-                    wrap=True,
-                ),
+                self.unaided,
+                row(label("Until"), self.until, None),
+                label(coaching, "quiet", wrap=True),
+                self.closed,
                 self.fixed,
-                label(
-                    "A copy is kept with the study, so that nobody's fine-tune changes it midway.",
-                    "quiet",
-                    wrap=True,
-                ),
+                label(copy, "quiet", wrap=True),
                 None,
-                row(None, button("Cancel", self.reject), self.save),
+                row(label(whose, "quiet"), None, button("Cancel", self.reject), self.save),
                 margin=16,
             )
         )
         self.setMinimumWidth(600)
+        self.blind.clicked.connect(lambda on: self.unaided.setChecked(on or self.unaided.isChecked()))
+        for box in (self.blind, self.unaided):
+            box.toggled.connect(self._enable)
+        self._enable()
+
+    def _enable(self) -> None:
+        for widget in (self.until, self.closed):
+            widget.setEnabled(self.blind.isChecked() or self.unaided.isChecked())
 
     def _save(self) -> None:
-        model = library.fix_for_study(self._study) if self.fixed.isChecked() else ""
-        self._document.set_rules(Rules(blind=self.blind.isChecked(), model=model))
+        hides = self.until.isEnabled()
+        rules = Rules(
+            blind=self.blind.isChecked(),
+            proposals=not self.unaided.isChecked(),
+            until_closed=hides and self.until.currentIndex() == 1,
+            closed=hides and self.closed.isChecked(),
+        )
+        if self.fixed.isChecked():
+            model = self._study.rules.model or library.fix_for_study(self._study)
+            rules = replace(rules, model=model)
+        try:
+            self._document.set_rules(rules)
+        except OthersRules as error:
+            if not ask(self, "Study rules", str(error), ["Change them anyway"]):
+                return
+            self._document.set_rules(rules, overriding=True)
         self._changed()
         self.accept()
+
+
+def _box(text: str, checked: bool) -> QCheckBox:
+    box = QCheckBox(literal(text))
+    box.setChecked(checked)
+    return box

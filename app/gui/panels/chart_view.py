@@ -1,13 +1,15 @@
 """A chart in the window."""
 
+from collections.abc import Callable
+
 import numpy as np
 from PySide6.QtCore import QByteArray, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from dermotrace.app.gui.common.widgets import tooltip
-from dermotrace.core.analysis.charts import HEIGHT, WIDTH, Chart
+from dermotrace.core.analysis.charts import HEIGHT, WIDTH, Figure
 
 NEAR = 8
 
@@ -17,7 +19,7 @@ class ChartView(QWidget):
 
     chosen = Signal(str)
 
-    def __init__(self, chart: Chart, scale: float = 1.0) -> None:
+    def __init__(self, chart: Figure, scale: float = 1.0) -> None:
         super().__init__()
         self._scale = scale
         self._renderer = QSvgRenderer(self)
@@ -25,11 +27,20 @@ class ChartView(QWidget):
         self.setMouseTracking(True)
         self.show_chart(chart)
 
-    def show_chart(self, chart: Chart) -> None:
-        self.chart, self.spots = chart, chart.positions(chart.points) * self._scale
+    def show_chart(self, chart: Figure) -> None:
+        self.chart, self.spots = chart, chart.spots * self._scale
         self._renderer.load(QByteArray(chart.svg(self.palette().text().color().name()).encode()))
         self.setAccessibleName(chart.title)
         self.update()
+
+    def offer_saving(self, save: Callable[[], object]) -> None:
+        """With a small button in its corner."""
+        corner = QToolButton(self, autoRaise=True)
+        corner.setText("SVG…")
+        corner.setToolTip("Save this chart as SVG")
+        corner.setAccessibleName(f"Save as SVG: {self.chart.title}")
+        corner.clicked.connect(lambda: save())
+        corner.move(self.width() - corner.sizeHint().width(), 0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

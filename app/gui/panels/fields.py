@@ -9,6 +9,7 @@ from dermotrace.app.gui.common.widgets import button, column, empty, label, row
 from dermotrace.app.gui.state.image_queue import ImageQueue
 from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.core.study.fields import Fields
+from dermotrace.core.study.repeats import original
 
 LONGEST, MOST_GROUPS = 120, 100
 
@@ -34,7 +35,7 @@ class FieldsPanel(QWidget):
 
     def _show(self) -> None:
         name = self.document.name
-        values = {} if self.document.hides(name) else self.fields.visible.of(name)
+        values = {} if self.document.hides(name) else self.fields.visible.of(original(name))
         if values == self.values:
             return
         if list(values) != list(self.values):

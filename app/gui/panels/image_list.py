@@ -9,6 +9,7 @@ from dermotrace.app.gui.panels.tiles import Tiles
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import FILTERS, ORDERS, field_orders
 from dermotrace.core.storage.records import State
+from dermotrace.core.study.final import finals_of
 
 
 class ImageList(QWidget):
@@ -87,16 +88,20 @@ class ImageList(QWidget):
             self._following = False
 
     def _count(self) -> None:
-        if study := self.queue.document.study:
-            done = sum(
-                work.state in (State.ACCEPTED, State.EXCLUDED)
-                for work in list(study.works().values())
+        if not (session := self.queue.document.session):
+            return
+        study, listed = session.study, self.queue.names
+        if session.reviewing:
+            done, total = sum(not session.is_to_do(name) for name in listed), len(listed)
+            words = f"{done:,} of {total:,} reviewed. Final: {len(finals_of(study)):,}"
+        else:
+            names = session.names
+            works = map(study.work, names) if session.worklist else list(study.works().values())
+            done = sum(work.state in (State.ACCEPTED, State.EXCLUDED) for work in works if work)
+            total = len(names)
+            words = f"{done:,} of {total:,} done" + f", {len(listed):,} listed" * (
+                len(listed) != total
             )
-            listed = (
-                ""
-                if len(self.queue.names) == len(study.names)
-                else f", {len(self.queue.names):,} listed"
-            )
-            self.done.setText(f"{done:,} of {len(study.names):,} done{listed}")
-            self._bar.setRange(0, max(len(study.names), 1))
-            self._bar.setValue(done)
+        self.done.setText(words)
+        self._bar.setRange(0, max(total, 1))
+        self._bar.setValue(done)

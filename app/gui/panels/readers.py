@@ -2,49 +2,51 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row
 from dermotrace.app.gui.state.live_scores import LiveScores
+from dermotrace.app.gui.state.view_options import ViewOptions
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.consensus import majority
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images import drawing
+from dermotrace.core.storage.records import Judgement
+from dermotrace.core.study.final import final_of
 
 
 class Readers(QWidget):
-    def __init__(self, scores: LiveScores) -> None:
+    def __init__(self, scores: LiveScores, options: ViewOptions) -> None:
         super().__init__()
-        self.scores, self.document = scores, scores.document
+        self.scores, self.document, self._options = scores, scores.document, options
         self._rows = column()
         self.setLayout(self._rows)
-        self._label = ""
+        self._shown: object = None
         scores.changed.connect(self._show)
-        self.document.changed.connect(self._follow_label)
+        options.changed.connect(self._show)
+        self.document.changed.connect(self._follow)
 
-    def _follow_label(self) -> None:
-        if self._label != self.document.label:
-            self._label = self.document.label
+    def _follow(self) -> None:
+        document = self.document
+        state = document.label, document.judging, len(document.done), len(document.undone)
+        if state != self._shown:
+            self._shown = state
             self._show()
 
     def _show(self) -> None:
         empty(self._rows)
-        colleagues, document = self.scores.facts.colleagues_on(self.document.label), self.document
-        verdicts = document.session.verdicts_on(document.name) if document.session else {}
-        self.setVisible(bool(colleagues or verdicts))
+        document, look = self.document, self._options.look
+        colleagues, remarks = self.scores.facts.colleagues_on(document.label), self._remarks()
+        self.setVisible(bool(colleagues or remarks))
         if self.isHidden():
             return
-        self._rows.addWidget(label("Other readers", "heading"))
-        for reader, verdict in verdicts.items():
-            words = (
-                f"Approved by {reader}."
-                if verdict.approved
-                else f"Sent back by {reader}: {verdict.note}"
-            )
-            self._rows.addWidget(label(words, wrap=True))
+        self._rows.addWidget(label("Readers", "heading"))
+        if colleagues and not (document.judging or document.label):
+            own = row(_swatch(drawing.OUTLINE, not look.hidden), label("You"), None)
+            self._rows.addWidget(holder(own))
         for colleague in colleagues:
-            swatch = label()
-            swatch.setFixedSize(12, 4)
-            swatch.setStyleSheet(f"background: {colleague.colour}")
+            is_judged = bool(document.judging) and colleague.name == document.reviewing
+            swatch = _swatch(colleague.colour, not look.hidden and (look.readers or is_judged))
             use = button("Use", partial(self._start_from, colleague.outline))
             use.setToolTip("Start from this reader's outline")
             dice = label("–" if colleague.dice is None else f"{colleague.dice:.2f}")
@@ -59,6 +61,30 @@ class Readers(QWidget):
                     lambda: self._start_from(majority([c.outline for c in colleagues])),
                 )
             )
+        for remark in remarks:
+            self._rows.addWidget(label(remark, wrap=True))
+
+    def _remarks(self) -> list[str]:
+        """What second readers said of this reader's outline, and which one is final."""
+        session, name = self.document.session, self.document.name
+        if not (session and name):
+            return []
+        remarks = [
+            f"{verdict.judgement.capitalize()} by {reader}"
+            + (f": {verdict.note}" if verdict.judgement == Judgement.SENT_BACK else ".")
+            for reader, verdict in session.verdicts_on(name).items()
+        ]
+        final = None if session.hides(name) else final_of(session.study, name)
+        return remarks + [f"Final outline: {final}."] * bool(final)
 
     def _start_from(self, outline: Outline) -> None:
         self.document.apply("Start from a colleague", Draft(outline))
+
+
+def _swatch(colour: str, is_drawn: bool) -> QLabel:
+    """A piece of the line as it is on the picture, or a gap if it is not there."""
+    swatch = label()
+    swatch.setFixedSize(18, 6)
+    if is_drawn:
+        swatch.setStyleSheet(f"background: {colour}; border: 1px solid #333333")
+    return swatch

@@ -10,13 +10,14 @@ from dermotrace.app.gui.panels.readers import Readers
 from dermotrace.app.gui.panels.scores import ScoreTable, SizeTable
 from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.app.gui.state.study_fields import StudyFields
-from dermotrace.core.study.reference import MaskFolder
+from dermotrace.app.gui.state.view_options import ViewOptions
+from dermotrace.core.study.reference import FinalOutlines, MaskFolder
 
 
 class SidePanel(QScrollArea):
     reference_chosen = Signal(str, str)
 
-    def __init__(self, live: LiveScores, fields: StudyFields) -> None:
+    def __init__(self, live: LiveScores, fields: StudyFields, options: ViewOptions) -> None:
         super().__init__(widgetResizable=True)
         self.document = live.document
         self.against = QComboBox(minimumContentsLength=10)
@@ -24,12 +25,14 @@ class SidePanel(QScrollArea):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.against.setAccessibleName("Reference")
-        self.against.setToolTip("The ground truth: a folder of masks, or another reader")
+        self.against.setToolTip(
+            "The ground truth: a folder of masks, another reader, or the final outlines"
+        )
         self.against.activated.connect(self._choose)
         self.labels = LabelsPanel(live)
         self.scores = ScoreTable(live)
         self.sizes = SizeTable(live)
-        self.readers = Readers(live)
+        self.readers = Readers(live, options)
         self.fields = FieldsPanel(fields)
         self.note = TextField("Note")
         self.note.textEdited.connect(self.document.type_note)
@@ -76,6 +79,8 @@ class SidePanel(QScrollArea):
             self.against.addItem("no reference", ("none", ""))
             for colleague in study.colleagues if study else ():
                 self.against.addItem(colleague, ("reader", colleague))
+            if study and study.colleagues:
+                self.against.addItem(FinalOutlines.label, ("final", ""))
             self.against.addItem("Choose a folder of masks…", ("choose", ""))
             self.against.setCurrentText(reference.label if reference else "no reference")
 

@@ -20,7 +20,6 @@ from dermotrace.app.gui.common import theme
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import sent_back
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
-from dermotrace.core.images import drawing
 from dermotrace.core.images.file_names import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
@@ -30,7 +29,9 @@ Index = QModelIndex | QPersistentModelIndex
 VERDICT_SYMBOLS = {
     "To review": State.NEW,
     "Approved": State.ACCEPTED,
-    "Not approved": State.FLAGGED,
+    "Corrected": State.EDITED,
+    "Sent back": State.FLAGGED,
+    "Settled": State.ACCEPTED,
 }
 ROW, CELL, SYMBOL = QSize(150, 58), QSize(200, 200), QSize(15, 15)
 
@@ -81,7 +82,9 @@ class TilePainter(QStyledItemDelegate):
             if picture is not None and picture.isNull()
             else _remark(session, name, state)
         )
-        state = VERDICT_SYMBOLS.get(words, state)
+        if session.reviewing:
+            state, dice = VERDICT_SYMBOLS.get(words, state), self._state.queue.agreement.get(name)
+            words += "" if dice is None else f" · {dice:.2f}"
         top = text.center().y() - metrics.height()
         first, second = (
             QRect(text.left(), top + n * (metrics.height() + 1), text.width(), metrics.height())
@@ -95,7 +98,9 @@ class TilePainter(QStyledItemDelegate):
         painter.drawText(
             first,
             0,
-            metrics.elidedText(short_name(name), Qt.TextElideMode.ElideMiddle, first.width()),
+            metrics.elidedText(
+                short_name(session.title(name)), Qt.TextElideMode.ElideMiddle, first.width()
+            ),
         )
         if not selected:
             painter.setPen(
@@ -128,7 +133,8 @@ class TilePainter(QStyledItemDelegate):
         image = self._state.thumbnails.image(name) if self._grid else None
         if image and (draft := self._state.document.show_tile(image)):
             view = Viewport(target.width() / draft.outline.size[0], target.left(), target.top())
-            Pen(painter, view, QRectF(target)).line(draft.outline.border, drawing.OUTLINE, 1.2)
+            colour = self._state.document.colour_on(image)
+            Pen(painter, view, QRectF(target)).line(draft.outline.border, colour, 1.2)
             self.seen[name] = image
 
 
@@ -136,11 +142,13 @@ def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool
     """The tile's second line, and whether it calls for attention."""
     if session.reviewing:
         if verdict := session.own_verdict(name):
-            return "Approved" if verdict.approved else "Not approved", False
-        return "To review", False
+            return verdict.judgement.capitalize(), False
+        return "Settled" if session.is_settled(name) else "To review", False
     if sent_back(session, name):
         return "Sent back", True
-    if state == State.NEW and not session.hides(name):
+    if verdicts := list(session.verdicts_on(name).values()):
+        return verdicts[-1].judgement.capitalize(), False
+    if state == State.NEW and not session.hides_proposal(name):
         confidence = proposal_cache.confidence(session.study, name, session.model)
         if confidence is not None:
             unsure = confidence < NEEDS_A_LOOK

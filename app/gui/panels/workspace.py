@@ -42,8 +42,11 @@ class Workspace(QMainWindow):
         self.banners, self.status, self.welcome = Banners(), StatusLine(state), Welcome()
         self.images = ImageList(state)
         self.canvas = Canvas(state, self.default_tool)
-        self.bar, self.side = ActionBar(self.canvas), SidePanel(state.scores, state.fields)
-        self.contact_sheet, self.study_view = ContactSheet(state), StudyView(self.queue)
+        self.bar, self.side = (
+            ActionBar(self.canvas),
+            SidePanel(state.scores, state.fields, state.options),
+        )
+        self.contact_sheet, self.study_view = ContactSheet(state), StudyView(state)
         self._lay_out()
         self.document.changed.connect(self.changed)
         state.options.changed.connect(self.changed)

@@ -13,10 +13,12 @@ from dermotrace.core.editing.distance_field import Guide
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.drawing import OUTLINE
 from dermotrace.core.storage.records import Label, Record, Revision, Rules, State
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels import Markings, labels_of
 from dermotrace.core.study.reading import LoadedImage, Outdated, ReadingSession, Step
+from dermotrace.core.study.reading.colours import colour_of
 from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.study import Study
 
@@ -140,6 +142,20 @@ class Document(QObject):
         work = self.study.work(self.name) if self.study else None
         return self._typed[1] if self._typed else work.note if work else ""
 
+    @property
+    def title(self) -> str:
+        """What to call the open image."""
+        return self.session.title(self.name) if self.session and self.name else ""
+
+    def colour_on(self, image: LoadedImage | None) -> str:
+        """That of the lesion's outline: the colleague's own while it is theirs, under review."""
+        if self.session and image and self.session.judging(image):
+            return colour_of(self.session.study, self.reviewing)
+        return OUTLINE
+
+    def hides_proposal(self, name: str) -> bool:
+        return bool(self.session and self.session.hides_proposal(name))
+
     def hides(self, name: str) -> bool:
         return bool(self.session and self.session.hides(name))
 
@@ -248,8 +264,8 @@ class Document(QObject):
         self.show(self.name)
         return count
 
-    def set_rules(self, rules: Rules) -> None:
-        self.change(lambda session: session.set_rules(rules))
+    def set_rules(self, rules: Rules, *, overriding: bool = False) -> None:
+        self.change(lambda session: session.set_rules(rules, overriding=overriding))
 
     def type_note(self, text: str) -> None:
         """The note as typed so far. It is saved in a moment, and until then is not called saved."""

@@ -17,12 +17,16 @@ from dermotrace.core.analysis.sort_filter import (
     second_reading_order,
 )
 from dermotrace.core.progress import Progress
+from dermotrace.core.study.repeats import original
 
 AHEAD = 3
 
 
 class ImageQueue(QObject):
-    """The order stands still while the reader works, and changes only when they ask for another."""
+    """The order stands still while the reader works, and changes only when they ask for another.
+
+    `agreement` is the Dice by which a second reading is sorted.
+    """
 
     arranged = Signal()
     finished = Signal()
@@ -36,11 +40,14 @@ class ImageQueue(QObject):
         self.names: list[str] = []
         self.arrangement = Arrangement()
         self.stats: dict[str, ImageStats] = {}
+        self.agreement: dict[str, float | None] = {}
+        self._worklist: list[str] | None = None
         self._rows: dict[str, int] = {}
         self._survey: Job | None = None
         document.opened.connect(self._reset)
         document.wanted.connect(self._reveal)
         document.changed.connect(self._follow_blindness)
+        document.changed.connect(self._follow_worklist)
         fields.changed.connect(self._follow_fields)
 
     @property
@@ -70,9 +77,9 @@ class ImageQueue(QObject):
             return
         study = session.study
         if self.arrangement == Arrangement() and not document.reviewing:
-            names = list(study.names)
+            names = list(session.names)
         else:
-            present = set(study.names)
+            present = set(study.names if document.reviewing else session.names)
             added = (
                 []
                 if document.reviewing
@@ -82,7 +89,8 @@ class ImageQueue(QObject):
         row = min(self.row or 0, len(names) - 1)
         if names != self.names:
             self._set(names)
-        self.go_to(document.name if document.name in study.names else names[row] if names else "")
+        is_there = original(document.name) in study.names
+        self.go_to(document.name if is_there else names[row] if names else "")
 
     def go_to(self, name: str, direction: int = 1) -> None:
         row = self._rows.get(name)
@@ -115,7 +123,8 @@ class ImageQueue(QObject):
             self.rearrange()
             return
 
-        def begin(names: list[str]) -> None:
+        def begin(agreement: dict[str, float | None]) -> None:
+            names, self.agreement = list(agreement), agreement
             if document.session is session and names:
                 document.review(colleague)
                 self._set(names)
@@ -159,8 +168,12 @@ class ImageQueue(QObject):
 
     def _reveal(self, names: list[str]) -> None:
         """List the images that an undo is about to change, and go to one that is alone."""
-        if (study := self.document.study) and not set(names) <= self._rows.keys():
-            self._set(including(self.names, names, study.names))
+        if (session := self.document.session) and not set(names) <= self._rows.keys():
+            self._set(
+                including(
+                    self.names, names, list(dict.fromkeys([*session.names, *session.study.names]))
+                )
+            )
         if len(names) == 1 and names[0] in self._rows:
             self.go_to(names[0])
 
@@ -170,6 +183,15 @@ class ImageQueue(QObject):
         if self._blind and not was_blind and self.arrangement.needs_stats:
             self.arrangement = self.arrangement.without_stats()
             self.rearrange()
+
+    def _follow_worklist(self) -> None:
+        """The work has been divided, or divided again. Whoever has lost the open image moves on."""
+        session = self.document.session
+        if not session or (worklist := session.worklist) == self._worklist:
+            return
+        self._worklist = worklist
+        if not session.reviewing:
+            self.rearrange(to_top=self.document.name not in session.names)
 
     def _follow_fields(self) -> None:
         """A field may be removed or hidden while the list goes by it, or is searched for it."""
@@ -186,4 +208,6 @@ class ImageQueue(QObject):
         if self._survey:
             self._survey.cancel()
         self.arrangement, self.stats, self._blind = Arrangement(), {}, self.document.blind
-        self._set(list(self.document.study.names) if self.document.study else [])
+        session = self.document.session
+        self._worklist = session.worklist if session else None
+        self._set(list(session.names) if session else [])

@@ -15,12 +15,13 @@ from dermotrace.core.geometry.lesions import Lesion, separate_lesions
 from dermotrace.core.geometry.measurements import Measurements, measure
 from dermotrace.core.geometry.metrics import Scores, compare_outlines
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.images.drawing import READERS
 from dermotrace.core.picture import Spacing
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Label, Revision
 from dermotrace.core.study.labels import Marking
+from dermotrace.core.study.reading.colours import colour_of
 from dermotrace.core.study.reference import Keyed, Reference
+from dermotrace.core.study.repeats import original
 
 
 @dataclass(frozen=True)
@@ -105,19 +106,19 @@ class LiveScores(QObject):
         session, image, draft = document.session, document.image, document.lesion
         if not (session and image and image.picture and draft):
             return
-        hidden, readers = session.hides(image.name), session.study.colleagues
+        hidden = session.hides(image.name)
         proposed, markings = session.proposed(image), session.markings(image)
         request = Request(
-            image.name,
+            original(image.name),
             draft.outline,
             bool(image.standing.draft or image.theirs or proposed),
             proposed,
             session.study.scale(image.name, image.picture.header)[0],
             None if hidden else session.reference,
             tuple(
-                (reader, READERS[readers.index(reader) % len(READERS)], work, work.accepted)
+                (reader, colour_of(session.study, reader), work, work.accepted)
                 for reader, work in session.colleagues_on(image.name).items()
-                if work.accepted and reader in readers
+                if work.accepted
             ),
             tuple((label, markings.get(label.key)) for label in document.labels),
         )

@@ -75,7 +75,7 @@ class Thumbnails(QObject):
         if not (session := self.document.session):
             return None
         study = session.study
-        style, propose = replace(session.style, examples=()), not session.hides(name)
+        style, propose = replace(session.style, examples=()), not session.hides_proposal(name)
         request = Request(study, name, session.model, session.reviewing, propose, style)
         if (known := self._images.get(request)) and (known.error or session.is_current(known)):
             return known

@@ -12,11 +12,13 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.settings import about_folder, remember_folder
 from dermotrace.core.storage.history import BULK
+from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import Label, Note, Record, Revision, Rules, State, Verdict
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels import Marking, labels_of
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
 from dermotrace.core.study.reading.other_windows import OwnRevisions
+from dermotrace.core.study.reading.rules import OthersRules, rules_owner, same_rules
 from dermotrace.core.study.reading.steps import Change, Entry, Step, entry, renewed
 from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reading.visibility import Visibility
@@ -200,8 +202,17 @@ class ReadingSession(Visibility):
             typed = replace(typed, undo=earlier.undo)
         self.perform(Step("Note", [typed]))
 
-    def set_rules(self, rules: Rules) -> None:
-        self.perform(Step("Study rules", [Entry(None, rules, self.study.rules)]))
+    def set_rules(self, rules: Rules, *, overriding: bool = False) -> None:
+        """Raises `OthersRules` if they are another reader's, unless `overriding`."""
+        if same_rules(rules, present := self.study.rules):
+            return
+        owner = rules_owner(self.study) or self.study.reader
+        if reader_key(owner) != reader_key(self.study.reader) and not overriding:
+            raise OthersRules(
+                f"These rules belong to {owner}. A change holds for every reader, and the report "
+                "will list it under your name."
+            )
+        self.perform(Step("Study rules", [Entry(None, rules, present)]))
 
     def set_labels(self, step: str, labels: Iterable[Label]) -> None:
         """Add these labels to the study, or put them in place of those with the same keys."""
@@ -251,16 +262,18 @@ class ReadingSession(Visibility):
         return self._accepted(image, draft)
 
     def _accepted(self, image: LoadedImage, draft: Draft) -> list[Change | Entry]:
-        corrected = self._verdict(image, approved=False, note="I have corrected it.")
+        corrected = self._verdict(image, approved=False, corrected=True)
         return [self._drawn(image, State.ACCEPTED, draft), *corrected]
 
     def _verdict(
-        self, image: LoadedImage, *, approved: bool, note: str = ""
+        self, image: LoadedImage, *, approved: bool, corrected: bool = False, note: str = ""
     ) -> list[Change | Entry]:
         if not (image.theirs and image.identity):
             return []
         self._take_up(image)
-        verdict = Verdict(revision=image.theirs[0].uid, approved=approved, note=note)
+        verdict = Verdict(
+            revision=image.theirs[0].uid, approved=approved, corrected=corrected, note=note
+        )
         return [entry(self.study, image.identity, verdict)]
 
     def _drawn(self, image: LoadedImage, state: State, draft: Draft) -> Change:
@@ -326,7 +339,7 @@ class ReadingSession(Visibility):
             draft="",
             saw_proposal=shown.proposal,
             saw_reference=shown.reference,
-            blind=self.hides(identity.name) and not (shown.proposal or shown.reference),
+            blind=self._is_blind_to(identity),
             gesture=change.gesture,
             seconds=seconds,
             based_on=after.based_on,

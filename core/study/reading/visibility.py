@@ -5,15 +5,20 @@ from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.editing.style import Style
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Revision, Shown, State, Verdict
+from dermotrace.core.storage.naming import reader_key
+from dermotrace.core.storage.records import Judgement, Revision, Shown, State, Verdict
+from dermotrace.core.study.final import final_of
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels import Markings
 from dermotrace.core.study.reading.loaded_image import LoadedImage
+from dermotrace.core.study.reading.rules import rules_owner
 from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reference import Keyed, Reference
+from dermotrace.core.study.repeats import is_repeat, original
 from dermotrace.core.study.selection import Chosen, select
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
+from dermotrace.core.study.worklists import worklists_of
 
 
 class Visibility:
@@ -37,7 +42,45 @@ class Visibility:
     @property
     def blind(self) -> bool:
         """Whether the reader reads blind, by choice or by the rules. A second reading never is."""
-        return (self.reads_blind or self.study.rules.blind) and not self.reviewing
+        by_rule = self.study.rules.blind and self.is_bound
+        return (self.reads_blind or by_rule) and not self.reviewing
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether the rules of blinding hold for this reader now."""
+        return not (self.study.rules.closed or self.coordinates)
+
+    @property
+    def coordinates(self) -> bool:
+        """Whether the reader runs the study without reading in it.
+
+        That is whoever owns the rules, or else divided the work, if they have no list themselves.
+        """
+        study, lists = self.study, worklists_of(self.study)
+        if not lists or lists.of(study.reader) is not None:
+            return False
+        return reader_key(rules_owner(study) or lists.by) == reader_key(study.reader)
+
+    @property
+    def worklist(self) -> list[str] | None:
+        """The images and repeats that this reader was assigned, if any."""
+        return worklists_of(self.study).of(self.study.reader) or None
+
+    @property
+    def names(self) -> list[str]:
+        """What the reader is to go through: their worklist and what else they began, or all."""
+        if not (worklist := self.worklist):
+            return self.study.names
+        begun = (name for name, work in dict(self.study.works()).items() if work.latest)
+        return list(dict.fromkeys([*worklist, *begun]))
+
+    def title(self, name: str) -> str:
+        """What to call an image. In a list with repeats it is a number, as a name would tell."""
+        lists = worklists_of(self.study)
+        is_masked = lists.repeats and not (self.reviewing or self.study.rules.closed)
+        if is_masked and (place := lists.place_of(self.study.reader, name)):
+            return f"Case {place}"
+        return original(name) + " (repeat)" * is_repeat(name)
 
     @property
     def follows_style(self) -> bool:
@@ -50,16 +93,19 @@ class Visibility:
         return self.styles.of(self.model) if self.follows_style else Style()
 
     def hides(self, name: str) -> bool:
-        """Whether everything but the picture and the reader's own work is still hidden."""
-        return self.blind and not ((work := self.study.work(name)) and work.ever_accepted)
+        """Whether the image's reference, colleagues' outlines, scores and fields are hidden."""
+        return self._hides(name, by_rule=self.study.rules.blind)
+
+    def hides_proposal(self, name: str) -> bool:
+        return self._hides(name, by_rule=not self.study.rules.shows_proposals)
 
     def proposal(self, image: LoadedImage) -> Proposal | None:
         """The model's proposal, in the reader's style, if it is ready and may be seen."""
-        return None if self.hides(image.name) else self._current_proposal(image)
+        return None if self.hides_proposal(image.name) else self._current_proposal(image)
 
     def proposed(self, image: LoadedImage) -> Outline | None:
         """The proposal that the reader worked from, or would, if it may be seen."""
-        if self.hides(image.name):
+        if self.hides_proposal(image.name):
             return None
         if image.stored and image.standing.state != State.NEW:
             return image.stored
@@ -86,12 +132,13 @@ class Visibility:
 
     def reference_of(self, name: str) -> Keyed | None:
         """The image's reference, if it has one that may be seen. This may read files."""
-        return self.reference.of(name) if self.reference and not self.hides(name) else None
+        reference = None if self.hides(name) else self.reference
+        return reference.of(original(name)) if reference else None
 
     def colleagues_on(self, name: str) -> dict[str, Work]:
         """By reader, the work of each colleague who has accepted an outline that may be seen."""
         readers = [] if self.hides(name) else self.study.colleagues
-        works = {reader: self.study.work(name, reader) for reader in readers}
+        works = {reader: self.study.work(original(name), reader) for reader in readers}
         return {reader: work for reader, work in works.items() if work and work.accepted}
 
     def verdicts_on(self, name: str) -> dict[str, Verdict]:
@@ -105,9 +152,18 @@ class Visibility:
         return self.study.verdicts(name, theirs.accepted).get(self.study.reader) if theirs else None
 
     def is_to_do(self, name: str) -> bool:
-        if self.reviewing:
-            return self.own_verdict(name) is None
+        verdict = self.own_verdict(name)
+        if self.reviewing and not (verdict and verdict.judgement == Judgement.CORRECTED):
+            return not (verdict or self.is_settled(name))
         return self.study.state(name) in (State.NEW, State.EDITED)
+
+    def is_settled(self, name: str) -> bool:
+        """Whether a consensus, or this reader, has decided it since the outline under review."""
+        final, theirs = final_of(self.study, name), self.study.work(name, self.reviewing)
+        if not (final and theirs and theirs.accepted):
+            return False
+        is_binding = len(final.sources) > 1 or final.adjudicator == self.study.reader
+        return is_binding and final.decision.order > theirs.accepted.order
 
     def select(
         self, take: Take = Take.ACCEPTED, reader: str | None = None, *, edited: bool = False
@@ -145,6 +201,28 @@ class Visibility:
         self._shown[identity.digest] = record
         self._shown_unsaved.append((identity, record))
         return True
+
+    def _hides(self, name: str, *, by_rule: bool) -> bool:
+        """An image stays hidden until the reader accepts or judges it, or the study is closed."""
+        by_rule = by_rule and self.is_bound
+        if self.reviewing or not (by_rule or self.reads_blind):
+            return False
+        if not (work := self.study.work(name)):
+            return True
+        lasts = by_rule and self.study.rules.until_closed
+        return not (work.has_judged or (work.ever_accepted and not lasts))
+
+    def _is_blind_to(self, identity: Identity) -> bool:
+        """Whether nothing that is hidden has ever been shown, and no second reader has spoken."""
+        name, shown = identity.name, self.shown(identity)
+        if (
+            not self.hides(name)
+            or shown.reference
+            or (shown.proposal and self.hides_proposal(name))
+        ):
+            return False
+        own = {r.uid for r in work.all(Revision)} if (work := self.study.work(name)) else set()
+        return not any(verdict.revision in own for _, verdict in self.study.history(Verdict, name))
 
     def _current_proposal(self, image: LoadedImage) -> Proposal | None:
         """The style learns only as the open image is accepted, so nothing changes in sight."""

@@ -184,6 +184,6 @@ def test_under_the_blind_rule_the_commands_show_no_more_than_the_window(run, ima
     for arguments, scored in ((["--reader", "Ann"], [SECOND]), ([], [])):
         _, _, error = run("report", images, "-o", tmp_path / "r.html", *arguments)
         rows = read_csv(tmp_path / "r.csv")
-        assert [row["image"] for row in rows if row.get("model_dice")] == scored
+        assert sorted({row["image"] for row in rows if row.get("model_dice")}) == scored
         assert (tmp_path / "r.html").read_text("utf-8").count("<img") == len(scored)
         assert "Blind reading is on" in error

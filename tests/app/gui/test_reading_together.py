@@ -45,11 +45,10 @@ def test_two_readers_read_blind_and_a_reviewer_settles_it(open_window, images, m
     hands.key("A")
     assert [colleague.name for colleague in hands.window.state.scores.facts.colleagues] == ["Ann"]
     hands.command("study_view")
-    (agreement,) = (
-        section for section in hands.window.study_view.sections if "Agreement" in section.title
-    )
-    assert agreement.rows[0] == ["Ann and Bob: drawn independently"]
-    assert float(agreement.rows[1][2]) == pytest.approx((0.966 + 0.4 + 0.82) / 3, abs=0.005)
+    sections = {section.title: section for section in hands.window.study_view.sections}
+    ((title, _, dice, *_),) = sections["Agreement between readers, and with themselves"].rows
+    assert title == "Ann and Bob"
+    assert float(dice) == pytest.approx((0.966 + 0.4 + 0.82) / 3, abs=0.005)
 
     become(hands, "Cy")
     hands.window.folders.use_reference("none", "")
@@ -73,7 +72,7 @@ def test_two_readers_read_blind_and_a_reviewer_settles_it(open_window, images, m
     hands.window.images.filter.setCurrentText("Sent back")
     hands.window.queue.go_to(SECOND)
     hands.settle()
-    assert hands.window.queue.names == [SECOND, THIRD]
+    assert hands.window.queue.names == [SECOND]
     assert "Sent back by Cy: Too tight" in [
         label.text() for label in hands.window.side.findChildren(QLabel)
     ]
@@ -119,7 +118,7 @@ def test_the_contact_sheet_accepts_in_bulk_and_that_can_be_undone(hands, images)
 def test_a_click_on_a_point_of_the_study_view_opens_that_image(hands):
     hands.command("outline_all")
     hands.command("study_view")
-    view = hands.window.study_view.findChildren(ChartView)[-1]
+    view = hands.window.study_view.findChildren(ChartView)[0]
     spot = view.spots[view.chart.names.index(THIRD)]
     QTest.mouseClick(view, Qt.MouseButton.LeftButton, pos=QPointF(*spot).toPoint())
     assert (hands.document.name, hands.canvas.isVisible()) == (THIRD, True)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from dermotrace.core import Proposal, read_image
-from dermotrace.core.analysis.image_stats import MAJORITY, Scorer
+from dermotrace.core.analysis.findings import findings_of
+from dermotrace.core.analysis.image_stats import Scorer
+from dermotrace.core.analysis.pairs import MAJORITY
 from dermotrace.core.analysis.sort_filter import Arrangement, arrange
-from dermotrace.core.analysis.study_stats import study_sections
 from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.storage.records import Lesson, Note, Scale, State
 from dermotrace.core.study import holdout
@@ -22,25 +23,23 @@ def dice_of_discs(a, b):
     return 2 * min(a, b) ** 2 / (a**2 + b**2)
 
 
+def findings(study, reference=None):
+    scorer = Scorer(ReadingSession(study, reference, model="m1"))
+    return findings_of(scorer, scorer.of_all(study.names), {})
+
+
 def section(study, title, reference=None):
-    rows = Scorer(ReadingSession(study, reference, model="m1")).of_all(study.names)
-    return next(
-        s
-        for s in study_sections(rows, study.reader, reference and "masks", {})
-        if s.title.startswith(title)
-    )
+    return next(s for s in findings(study, reference).sections if s.title.startswith(title))
 
 
-def test_the_first_blind_acceptance_counts_for_agreement(images):
+def test_the_blind_acceptance_counts_for_agreement(images):
     ann = Study(images, "Ann")
     put(ann, FIRST, disc(radius=40), blind=True)
     put(ann, FIRST, disc(radius=60), saw_reference=True)
     put(bob := Study(images, "Bob"), FIRST, disc(radius=60), blind=True)
-    scores, _, independent = (
-        Scorer(ReadingSession(bob, None, model="")).of(FIRST).agreement["Ann", "Bob"]
-    )
-    assert scores.dice == pytest.approx(dice_of_discs(40, 60), abs=0.005)
-    assert independent
+    (pair,) = Scorer(ReadingSession(bob, None, model="")).of(FIRST).pairs
+    assert pair.scores.dice == pytest.approx(dice_of_discs(40, 60), abs=0.005)
+    assert (pair.first, pair.second, pair.assisted) == ("Ann", "Bob", False)
 
 
 def test_readers_who_accept_one_proposal_are_reported_apart(images):
@@ -48,15 +47,10 @@ def test_readers_who_accept_one_proposal_are_reported_apart(images):
         study = Study(images, reader)
         put(study, FIRST, PROPOSAL.outline, proposal=PROPOSAL)
         put(study, SECOND, disc(radius=radius), blind=True)
-    rows = section(study, "Agreement").rows
-    dice = {row[0]: float(rows[n + 1][2]) for n, row in enumerate(rows) if len(row) == 1}
-    assert dice["Ann and Bob: made with a proposal or reference in view"] == 1
-    assert dice["Ann and Bob: drawn independently"] == pytest.approx(
-        dice_of_discs(50, 60), abs=0.005
-    )
-    assert dice[f"Cy and {MAJORITY}: drawn independently"] == pytest.approx(
-        dice_of_discs(50, 70), abs=0.005
-    )
+    dice = {row[0]: float(row[2]) for row in section(study, "Agreement between").rows}
+    assert dice["Ann and Bob, assisted"] == 1
+    assert dice["Ann and Bob"] == pytest.approx(dice_of_discs(50, 60), abs=0.005)
+    assert dice[f"Cy and {MAJORITY}"] == pytest.approx(dice_of_discs(55, 70), abs=0.005)
 
 
 def test_the_models_figures_leave_out_its_lessons_count_empty_proposals_and_keep_units_apart(
@@ -67,15 +61,17 @@ def test_the_models_figures_leave_out_its_lessons_count_empty_proposals_and_keep
         put(study, name, disc(), proposal=proposal)
     study.record(study.identify(FIRST), Lesson(held_out=False, model="m1"))
     study.record(study.identify(SECOND), Scale(spacing=(0.1, 0.1), source="ruler"))
-    model = section(study, "Proposals", MaskFolder(study))
-    counts = {row[0]: row[1] for row in model.rows}
+    title, *rows = findings(study, MaskFolder(study)).appendix.rows[:6]
+    counts = {row[0]: row[1] for row in rows}
+    assert title == ["model 1 against reference masks"]
     assert (counts["Dice"], counts["ASSD, mm"], counts["ASSD, px"]) == (
         "3",
         "1",
         "1 (+1 undefined)",
     )
-    assert "fine-tuned on them: 1 image" in model.notes[0]
-    assert model.notes[1].endswith("Dice: 1.")
+    *_, taught, empty = section(study, "Against", MaskFolder(study)).notes
+    assert "fine-tuned on them: 1 image" in taught
+    assert empty.endswith("Dice: 1.")
 
 
 def test_a_later_model_never_replaces_the_proposal_that_the_reader_saw(images):

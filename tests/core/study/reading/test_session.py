@@ -113,7 +113,7 @@ def test_the_blind_rule_hides_scores_colleagues_and_filters_until_acceptance(ima
     session.set_rules(Rules(blind=True))
     session.accept(draw(session, SECOND, 50))
     rows = Scorer(session).of_all([FIRST, SECOND])
-    assert [(bool(r.model_scores), bool(r.agreement)) for r in rows] == [
+    assert [(bool(r.model_scores), any(p.second == "Bob" for p in r.pairs)) for r in rows] == [
         (False, False),
         (True, True),
     ]

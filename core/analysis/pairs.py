@@ -1,0 +1,140 @@
+"""Every two outlines of one image that a study's figures compare."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import combinations
+from typing import NamedTuple
+
+from dermotrace.core.analysis.cached_scores import CachedScores
+from dermotrace.core.geometry.consensus import majority
+from dermotrace.core.geometry.measurements import Measurements
+from dermotrace.core.geometry.metrics import Scores
+from dermotrace.core.picture import Spacing
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Proposed, Styled
+from dermotrace.core.study.reference import FinalOutlines, Keyed, Reference
+from dermotrace.core.study.repeats import repeat_of
+
+MAJORITY = "the majority of the others"
+
+
+class Kind(StrEnum):
+    """What is compared. A model goes by its hash, and in a reader's style by "hash reader"."""
+
+    READERS = "reader and reader"
+    REPEAT = "repeat and first reading"
+    MAJORITY = "reader and majority"
+    MODEL = "model and reference"
+    STYLED = "styled model and reference"
+    READER = "reader and reference"
+    FINAL = "final and reference"
+    PROPOSAL = "model and reader"
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two outlines of one image, with their scores and each one's size.
+
+    Attributes:
+        patient: A number that the images of one patient share.
+        assisted: A reader had a proposal, a reference or a colleague's outline in view.
+        taught: The model was fine-tuned on this image, so that the pair proves nothing.
+    """
+
+    kind: Kind
+    image: str
+    patient: str
+    first: str
+    second: str
+    scores: Scores
+    sizes: tuple[Measurements, Measurements]
+    assisted: bool
+    taught: bool
+
+
+class _Side(NamedTuple):
+    name: str
+    shape: Keyed
+    assisted: bool = False
+    taught: bool = False
+
+
+class Pairing:
+    """The pairs of one image. `proposals` are each model's own, by its hash."""
+
+    def __init__(
+        self,
+        cached: CachedScores,
+        name: str,
+        patient: str,
+        spacing: Spacing | None,
+        proposals: Mapping[str, Keyed],
+    ) -> None:
+        self._cached, self._name, self._patient, self._spacing = cached, name, patient, spacing
+        works = sorted(cached.study.works_on(name), key=lambda work: work.journal.reader)
+        self._models = {
+            model: _Side(model, shape, taught=any(work.has_taught(model) for work in works))
+            for model, shape in proposals.items()
+        }
+        self._readings = {work: side for work in works if (side := _reading(work))}
+
+    def between_readers(self) -> Iterator[Pair]:
+        sides = list(self._readings.values())
+        for one, other in combinations(sides, 2):
+            yield self._pair(Kind.READERS, one, other)
+        for side in sides:
+            repeat = self._cached.study.work(repeat_of(self._name), side.name)
+            if repeat and (again := _reading(repeat)):
+                yield self._pair(Kind.REPEAT, again, side)
+            if len(others := [other for other in sides if other is not side]) > 1:
+                shape = Keyed.combined([other.shape for other in others], majority)
+                assisted = any(other.assisted for other in others)
+                yield self._pair(Kind.MAJORITY, side, _Side(MAJORITY, shape, assisted))
+
+    def against(self, reference: Reference, truth: Keyed) -> Iterator[Pair]:
+        """Each model, each reader and the final outline, unless that is the reference itself."""
+        second, final = _Side(reference.label, truth), FinalOutlines(self._cached.study)
+        for model in self._models.values():
+            yield self._pair(Kind.MODEL, model, second)
+        for work, side in self._readings.items():
+            if (seen := work.last(Proposed)) and isinstance(work.plain_proposal, Styled):
+                name, shape = f"{seen.model} {side.name}", Keyed.stored(work, seen)
+                styled = self._models[seen.model]._replace(name=name, shape=shape)
+                yield self._pair(Kind.STYLED, styled, second)
+            if side.name != reference.label:
+                yield self._pair(Kind.READER, side, second)
+        if not isinstance(reference, FinalOutlines) and (settled := final.of(self._name)):
+            yield self._pair(Kind.FINAL, _Side(final.label, settled), second)
+
+    def against_proposals(self) -> Iterator[Pair]:
+        """With no reference: what each reader corrected, or every model if they drew unaided."""
+        for work, side in self._readings.items():
+            if side.assisted and (seen := work.last(Proposed)):
+                yield self._pair(Kind.PROPOSAL, _Side(seen.model, Keyed.stored(work, seen)), side)
+            else:
+                yield from (self._pair(Kind.PROPOSAL, m, side) for m in self._models.values())
+
+    def _pair(self, kind: Kind, one: _Side, other: _Side) -> Pair:
+        cached, spacing = self._cached, self._spacing
+        scores = cached.scores(one.shape, other.shape, spacing)
+        assert scores
+        return Pair(
+            kind,
+            self._name,
+            self._patient,
+            one.name,
+            other.name,
+            scores,
+            (cached.size(one.shape, spacing), cached.size(other.shape, spacing)),
+            one.assisted or other.assisted,
+            one.taught,
+        )
+
+
+def _reading(work: Work) -> _Side | None:
+    if not (revision := work.reading):
+        return None
+    return _Side(
+        work.journal.reader, Keyed.stored(work, revision), not work.is_independent(revision)
+    )

@@ -1,0 +1,75 @@
+"""A study's one final outline for each image, as second readers have decided it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Judgement, Revision, Settlement, State, Verdict
+from dermotrace.core.study.study import Study
+
+
+class Source(StrEnum):
+    CORRECTED = "corrected"
+    APPROVED = "approved"
+    CONSENSUS = "consensus"
+
+
+@dataclass(frozen=True)
+class Final:
+    """`sources` hold the adjudicator's own outline, the one they approved, or each reader's."""
+
+    source: Source
+    adjudicator: str
+    sources: tuple[tuple[Work, Revision], ...]
+    decision: Verdict | Settlement
+
+    def __str__(self) -> str:
+        readers = " and ".join(work.journal.reader for work, _ in self.sources)
+        return {
+            Source.CORRECTED: f"corrected by {self.adjudicator}",
+            Source.APPROVED: f"{readers}'s, approved by {self.adjudicator}",
+            Source.CONSENSUS: f"the consensus of {readers}, settled by {self.adjudicator}",
+        }[self.source]
+
+
+def final_of(study: Study, name: str) -> Final | None:
+    """What the latest approval, correction or settlement that still stands made final.
+
+    A reader's later edit does not change it, but sending back an outline that it rests on does.
+    An adjudicator's own outline is final only while it is accepted.
+    """
+    works = study.works_on(name)
+    decisions = [(decision, work) for work in works for decision in _standing(work)]
+    sent_back = set[str]()
+    for decision, work in sorted(decisions, key=lambda pair: pair[0].order, reverse=True):
+        adjudicator = work.journal.reader
+        if isinstance(decision, Settlement):
+            source, uids = Source.CONSENSUS, set(decision.revisions)
+        elif decision.judgement == Judgement.APPROVED:
+            source, uids = Source.APPROVED, {decision.revision}
+        elif decision.judgement == Judgement.CORRECTED:
+            own = work.accepted
+            return Final(Source.CORRECTED, adjudicator, ((work, own),), decision) if own else None
+        else:
+            sent_back.add(decision.revision)
+            continue
+        found = [(w, r) for w in works for r in w.all(Revision) if r.uid in uids]
+        if len(found) == len(uids) and not uids & sent_back:
+            found.sort(key=lambda pair: pair[0].journal.reader)
+            final = Final(source, adjudicator, tuple(found), decision)
+            return None if work.state == State.EXCLUDED else final
+    return None
+
+
+def finals_of(study: Study) -> dict[str, Final]:
+    """By image, for those that have one."""
+    works = (pair for reader in study.readers for pair in dict(study.works(reader)).items())
+    judged = [name for name, work in works if work.has_judged]
+    return {name: final for name in dict.fromkeys(judged) if (final := final_of(study, name))}
+
+
+def _standing(work: Work) -> list[Verdict | Settlement]:
+    """One second reader's last word on each revision, and their settlement."""
+    last = {verdict.revision: verdict for verdict in work.all(Verdict)}
+    settlements = [record for record in work.all(Settlement)[-1:] if record.revisions]
+    return [*(verdict for verdict in last.values() if not verdict.withdrawn), *settlements]

@@ -1,0 +1,1 @@
+"""Several readers on one study: dividing the work, following it, and settling it."""

@@ -1,0 +1,43 @@
+"""Which images are of one patient, for dividing work and for intervals."""
+
+from collections import Counter
+from itertools import takewhile
+from statistics import median
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from dermotrace.core.images.pairing import place_of
+from dermotrace.core.study.fields import fields_of, folder_fields
+from dermotrace.core.study.study import Study
+
+FEWEST_FOLDERS, MOST_IMAGES = 5, 20
+"""Subfolders that are fewer, or typically hold more, are diagnoses or sites, not patients."""
+
+
+def patients_of(study: Study) -> dict[str, str]:
+    """For each image, a number that it shares with the others of its patient or lesion.
+
+    They are known from the fields, from a table beside the images, or else from subfolders. An
+    image of which nothing is known has a number to itself. It may read files.
+    """
+    names, fields = study.names, fields_of(study)
+    if not (fields.roles.patient or fields.roles.lesion):
+        fields = folder_fields(study.folder, names)
+    keys = {name: fields.split_keys(name) for name in names}
+    if not any(keys.values()):
+        keys = _subfolders(names)
+    sets, first_with = DisjointSet(names), dict[str, str]()
+    for name, own in keys.items():
+        for key in own:
+            sets.merge(name, first_with.setdefault(key, name))
+    numbers: dict[str, str] = {}
+    return {name: numbers.setdefault(sets[name], str(len(numbers) + 1)) for name in names}
+
+
+def _subfolders(names: list[str]) -> dict[str, tuple[str, ...]]:
+    """The first folder in which the paths differ, if those look like patients."""
+    places = [place_of(name) for name in names]
+    depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
+    folders = {name: tuple(p[depth : depth + 1]) for name, p in zip(names, places, strict=True)}
+    sizes = list(Counter(filter(None, folders.values())).values())
+    return folders if len(sizes) >= FEWEST_FOLDERS and median(sizes) <= MOST_IMAGES else {}
