@@ -195,15 +195,20 @@ class Work:
         making = self._making_of(revision)
         if self.is_unchanged(revision):
             return Origin.MODEL
+        if self._is_carried(making):
+            return Origin.CARRIED
         if making[0].tool == IMPORT and making[0].origin != Origin.MODEL:
             return Origin.IMPORTED
         aided = making[0].origin == Origin.MODEL or any(r.saw_proposal for r in making)
         return Origin.CORRECTED if aided else Origin.UNAIDED
 
     def is_independent(self, revision: Revision) -> bool:
-        """Whether it was made without sight of a proposal, a reference or a colleague's outline."""
+        """Whether it was made without sight of a proposal, a reference or any other outline."""
         return not any(
-            r.saw_proposal or r.saw_reference or r.origin in (Origin.MODEL, Origin.CORRECTED)
+            r.saw_proposal
+            or r.saw_reference
+            or r.origin in (Origin.MODEL, Origin.CORRECTED)
+            or r.tool == CARRY
             for r in self._making_of(revision)
         )
 
@@ -224,6 +229,16 @@ class Work:
     def has_taught(self, model: str) -> bool:
         lessons = (lesson for lesson in self.all(Lesson) if lesson.model == model)
         return any(not lesson.held_out or lesson.draft for lesson in lessons)
+
+    def _is_carried(self, making: list[Revision]) -> bool:
+        """Whether the last of these grew from an earlier visit's outline that was not undone."""
+        proposed = self.last(Proposed)
+        known, carried = {"": False, proposed.draft if proposed else "": False}, False
+        for revision in making:
+            carried = known[revision.draft] = revision.tool == CARRY or known.get(
+                revision.draft, carried
+            )
+        return carried
 
     def _making_of(self, revision: Revision) -> list[Revision]:
         """The revisions that led to its outline, from the last import on."""

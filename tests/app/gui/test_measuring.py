@@ -85,6 +85,7 @@ def test_growth_between_visits_from_the_ruler_to_the_carried_outline(hands):
         AFTER,
         pytest.approx(earlier.radius * 0.85, 0.01),
     )
+    assert study.work(AFTER).origin(study.work(AFTER).latest) == "carried"
 
 
 def test_two_pairs_of_points_align_what_could_not_be(hands):

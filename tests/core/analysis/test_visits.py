@@ -12,9 +12,11 @@ from dermotrace.core.analysis import changes, record
 from dermotrace.core.analysis.changes import Visit, visit_of
 from dermotrace.core.analysis.lettering import font_for, wrapped
 from dermotrace.core.analysis.ruler_sheet import ruler_sheet
+from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.millimetres import with_margin
 from dermotrace.core.images.alignment import Alignment, moved
-from dermotrace.core.storage.records import RecordFields, Scale, State
+from dermotrace.core.storage.history import CARRY
+from dermotrace.core.storage.records import Origin, RecordFields, Scale, State
 from dermotrace.core.study import scales, visits
 from dermotrace.core.study.fields import Fields, Roles, fields_of
 from dermotrace.core.study.reading import ReadingSession
@@ -105,6 +107,17 @@ def test_linking_joins_lesions_and_can_be_undone(images):
     assert visits.visits_by_image(fields_of(study))[FIRST] == [SECOND, FIRST, THIRD]
     session.undo()
     assert THIRD not in visits.visits_by_image(fields_of(study))
+
+
+def test_a_carried_outline_is_recorded_as_such_unless_that_was_undone(images):
+    session = ReadingSession(study := Study(images, "Ann"))
+    for name, origin in ((FIRST, Origin.CARRIED), (SECOND, Origin.UNAIDED)):
+        session.edit(image := session.open(name), CARRY, Draft(disc()))
+        if name == SECOND:
+            session.undo()
+        session.edit(image, "Brush", Draft(disc(radius=70)))
+        session.accept(image)
+        assert study.work(name).origin(study.work(name).latest) == origin
 
 
 def test_a_margin_is_millimetres_wide_even_where_pixels_are_not_square():
