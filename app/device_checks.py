@@ -32,7 +32,7 @@ def against_the_cpu(demo: Path) -> str:
     masks = [m.propose_file(image).outline.to_mask() for m in (ours, Segmenter.load(device="cpu"))]
     if ours.notice:
         raise UserError(ours.notice)
-    if (dice := compare(*masks).dice) < LEAST_AGREEMENT:
+    if (dice := compare(masks[0], masks[1]).dice) < LEAST_AGREEMENT:
         raise UserError(f"the graphics card's outline differs from the CPU's (Dice {dice:.3f})")
     return f", Dice {dice:.3f} between the two outlines"
 
