@@ -9,12 +9,14 @@ from typer import Argument, Option
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device, IncludeEdited, Reader
 from dermotrace.core.errors import UserError
+from dermotrace.core.study.take import Take
 
 
 def finetune(
     folders: Annotated[list[Path], Argument(help="Folders with accepted outlines.")],
     reader: Reader = None,
     include_edited: IncludeEdited = False,
+    take: Annotated[Take, Option(help="Which outlines, as for export.")] = Take.ACCEPTED,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
@@ -25,7 +27,7 @@ def finetune(
 
     for folder in folders:
         study = open_study(folder, reader, mention_edited=not include_edited)
-    request = Request(tuple(folders), study.reader, include_edited, device=device)
+    request = Request(tuple(folders), study.reader, include_edited, device=device, take=take)
     with progress_bar("Fine-tuning") as progress:
         outcome = tune(request, lambda status: progress(int(1000 * status.share), 1000))
     outcome = conclude(outcome, study.reader)

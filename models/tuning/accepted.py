@@ -13,7 +13,8 @@ from dermotrace.core.picture import Mask, Size
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage.records import Lesson
 from dermotrace.core.study import holdout
-from dermotrace.core.study.selection import Chosen, check_untouched, select, verified
+from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.selection import Chosen, check_untouched, verified
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 from dermotrace.models.preprocess import landscape, working_copy
@@ -28,7 +29,7 @@ UNCHANGED_WEIGHT = 0.4
 class Accepted:
     """One outline with its image, and what is known of it.
 
-    `key` is that of the reader's work on it, and `size` the full image's.
+    `key` is that of its reader's work on it, and `size` the full image's.
     `taught` are the hashes of the models that were trained on it.
     `unseen` has, for those that learnt from it only after their check, what they drew before.
     """
@@ -63,7 +64,8 @@ def gather(request: Request, problems: list[str], progress: Progress) -> list[Ac
     wanted = {}
     for folder in request.folders:
         study = Study.settled(folder, request.reader)
-        chosen = verified(study, select(study, edited=request.edited), problems, progress)
+        taken = ReadingSession.resume(study).select(request.take, edited=request.edited)
+        chosen = verified(study, taken, problems, progress)
         own = [item for item in chosen if not item.by_model]
         if unreviewed := len(chosen) - len(own):
             problems.append(
@@ -92,7 +94,7 @@ def _read(study: Study, item: Chosen, case: holdout.Case) -> Accepted:
         Sample(item.name, pack(pixels, mask), weight=UNCHANGED_WEIGHT if unchanged else 1.0),
         case,
         unchanged,
-        item.work.is_confirmed(item.revision),
+        any(work.is_confirmed(item.revision) for work in study.works_on(item.name)),
         frozenset(lesson.model for work, lesson in lessons if work.has_taught(lesson.model)),
         {lesson.model: work.draft(lesson).outline for work, lesson in lessons if lesson.draft},
     )

@@ -9,6 +9,7 @@ from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.storage.records import Lesson
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.study import Study
+from dermotrace.core.study.take import Take
 from dermotrace.models import library
 from dermotrace.models.card import hash_of
 
@@ -33,6 +34,7 @@ class Request:
     candidate: Path | None = None
     device: str = "auto"
     seconds: float | None = None
+    take: Take = Take.ACCEPTED
 
 
 @dataclass(frozen=True)
@@ -116,5 +118,14 @@ def _note_roles(study: Study, roles: list[Role], model: str) -> None:
     for role in roles:
         blobs = [Draft(role.unseen).to_bytes()] if role.unseen else []
         draft = blob_name(blobs[0]) if blobs else ""
-        study.add_to(role.key, Lesson(held_out=role.held_out, model=model, draft=draft), blobs)
+        lesson, name = (
+            Lesson(held_out=role.held_out, model=model, draft=draft),
+            study.name_of(role.key),
+        )
+        if name and not (
+            (own := study.work(name)) and own.key == role.key
+        ):  # a colleague's outline
+            study.record(study.identify(name), lesson, blobs)
+        else:
+            study.add_to(role.key, lesson, blobs)
     study.save()

@@ -128,7 +128,7 @@ class Canvas(QWidget):
             pen = Pen(painter, self.view, area)
             if draft:
                 if drawn:
-                    overlays.paint_draft(pen, drawn, look, label)
+                    overlays.paint_draft(pen, drawn, look, document)
                     document.shown = draft.outline
                 self.tool.paint(pen, draft)
                 self.keys.paint(pen)

@@ -12,7 +12,7 @@ from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.millimetres import bar_length
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import drawing
-from dermotrace.core.storage.records import Label, State
+from dermotrace.core.storage.records import State
 from dermotrace.core.study.labels import colour_of
 
 UNSURE, DISAGREEMENT = "#8F7BFF", "#CC79A7"
@@ -66,14 +66,14 @@ def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -
         pen.line(lesion.outline.border, drawing.OUTLINE, 1.0)
 
 
-def paint_draft(pen: Pen, draft: Draft, look: Look, label: Label | None = None) -> None:
+def paint_draft(pen: Pen, draft: Draft, look: Look, document: Document) -> None:
     """The lesion's, or that of a label but for its lines, which `LabelLines` draws."""
+    label = document.active_label
+    colour = colour_of(label) if label else document.colour_on(document.image)
     if look.fill:
-        pen.fill(
-            draft.outline.shape, colour_of(label) if label else drawing.OUTLINE, look.fill / 160
-        )
+        pen.fill(draft.outline.shape, colour, look.fill / 160)
     if not label:
-        pen.line(draft.outline.border, drawing.OUTLINE)
+        pen.line(draft.outline.border, colour)
     for point in draft.points:
         pen.dot(point.at, "white")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
+    QCheckBox,
     QDialog,
     QListWidget,
     QListWidgetItem,
@@ -24,8 +25,10 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.images.synthetic import is_demo
 from dermotrace.core.progress import Progress
 from dermotrace.core.settings import folders_present
+from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
+from dermotrace.core.study.take import Take
 from dermotrace.core.wording import counted, duration
 from dermotrace.models.tuning.outcome import STAGE_STARTS, Outcome, Request, Status, too_few
 
@@ -40,8 +43,8 @@ STAGES = (
     "3. Check the new model on the others",
     "4. If it is better, learn from those too",
 )
-Counts = dict[Path, tuple[set[Path], set[Path]]]
-"""For each folder, its accepted images, and those together with the corrected ones."""
+Counts = dict[Path, tuple[set[Path], set[Path], set[Path]]]
+"""For each folder, its accepted images, those with the corrected ones, and its final ones."""
 
 
 class FinetuneDialog(QDialog):
@@ -60,7 +63,9 @@ class FinetuneDialog(QDialog):
         self.folders.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.folders.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.folders.itemChanged.connect(self._update)
-        self.edited.toggled.connect(self._update)
+        self.final = QCheckBox()
+        for box in (self.edited, self.final):
+            box.toggled.connect(self._update)
         self.start = button("Fine-tune", self._start, primary=True)
         self.words, self.bar = label(kind="lead", wrap=True), QProgressBar(maximum=100)
         self._stages = [label() for _ in STAGES]
@@ -71,6 +76,7 @@ class FinetuneDialog(QDialog):
             column(
                 label(INTRODUCTION, wrap=True),
                 self.folders,
+                self.final,
                 self.edited,
                 self.need,
                 row(None, button("Close", self.hide), self.start),
@@ -103,13 +109,15 @@ class FinetuneDialog(QDialog):
     def _list(self, counts: Counts) -> None:
         self._counts = {}
         self.folders.clear()
-        for folder, (accepted, _) in counts.items():
-            item = QListWidgetItem(f"{folder}  ({counted(len(accepted), 'outline')})", self.folders)
+        for folder, (accepted, _, final) in counts.items():
+            words = counted(len(accepted), "outline") + f", {len(final):,} final" * bool(final)
+            item = QListWidgetItem(f"{folder}  ({words})", self.folders)
             wanted = not is_demo(folder) or (
                 self.document.study and self.document.study.folder == folder
             )
             item.setCheckState(Qt.CheckState.Checked if wanted else Qt.CheckState.Unchecked)
-        self._counts = counts
+        self._counts, study = counts, self.document.study
+        self.final.setChecked(bool(study and study.folder in counts and counts[study.folder][2]))
         self._update()
 
     def _ticked(self) -> tuple[Path, ...]:
@@ -119,19 +127,28 @@ class FinetuneDialog(QDialog):
             if self.folders.item(n).checkState() == Qt.CheckState.Checked
         )
 
+    @property
+    def _take(self) -> Take:
+        return Take.FINAL if self.final.isChecked() and not self.final.isHidden() else Take.ACCEPTED
+
     def _update(self) -> None:
-        accepted, touched = (
-            len(set().union(*(self._counts[f][n] for f in self._ticked()))) for n in (0, 1)
+        accepted, touched, final = (
+            len(set().union(*(self._counts[f][n] for f in self._ticked()))) for n in range(3)
         )
-        self.edited.offer(touched - accepted)
-        count = touched if self.edited.isChecked() else accepted
+        self.final.setText(f"Learn from the final outlines, and not from my own: {final:,}")
+        self.final.setVisible(final > 0)
+        self.edited.offer((touched - accepted) * (self._take == Take.ACCEPTED))
+        own = touched if self.edited.isChecked() else accepted
+        count = final if self._take == Take.FINAL else own
         self.need.setText(too_few(count) or f"It will use {counted(count, 'outline')}.")
         self.start.setEnabled(not too_few(count))
         self.start.setDefault(True)
 
     def _start(self) -> None:
         if study := self.document.study:
-            self.job.start(Request(self._ticked(), study.reader, self.edited.isChecked()))
+            self.job.start(
+                Request(self._ticked(), study.reader, self.edited.isChecked(), take=self._take)
+            )
 
     def _cancel(self) -> None:
         self.job.cancel()
@@ -186,6 +203,7 @@ def _count(open_study: Study, progress: Progress) -> Counts:
             accepted, touched = (
                 {folder / item.name for item in select(study, edited=e)} for e in (False, True)
             )
-            if touched or study is open_study:
-                counts[folder] = accepted, touched
+            final = {folder / item.name for item in ReadingSession.resume(study).select(Take.FINAL)}
+            if touched or final or study is open_study:
+                counts[folder] = accepted, touched, final
     return counts

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QListWidget, QWidget
 from dermotrace.app.gui.common.widgets import button, column, label, row
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.storage.records import Confirmation
+from dermotrace.core.study.final import final_of
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
@@ -78,8 +79,11 @@ class OutcomeView(QWidget):
             if folder != session.study.folder:
                 session = ReadingSession(Study.settled(folder, session.study.reader))
             study = session.study
-            if (own := study.work(name)) and own.latest:
-                study.record(study.identify(name), Confirmation(draft=own.latest.draft))
+            own, final = study.work(name), final_of(study, name)
+            doubted = [(own, own.latest)] if own and own.latest else []
+            for source, revision in doubted + list(final.sources[:1] if final else ()):
+                blobs = source.journal.blobs([revision.draft]).values()
+                study.record(study.identify(name), Confirmation(draft=revision.draft), blobs)
             return session
 
         self._state.workers.run("Saving", work, self._state.saver.save)

@@ -51,7 +51,9 @@ class RulesDialog(Dialog):
             )
         )
         self.setMinimumWidth(600)
-        self.blind.clicked.connect(lambda on: self.unaided.setChecked(on or self.unaided.isChecked()))
+        self.blind.clicked.connect(
+            lambda on: self.unaided.setChecked(on or self.unaided.isChecked())
+        )
         for box in (self.blind, self.unaided):
             box.toggled.connect(self._enable)
         self._enable()

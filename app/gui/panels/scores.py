@@ -68,10 +68,9 @@ class ScoreTable(QWidget):
                 cell.setText("" if facts.correction and not scores else _figure(scores, key))
         remark = facts.remark
         if hidden:
-            remark = (
-                "Blind reading: the proposal, the reference and all scores are hidden until "
-                "you accept."
-            )
+            lasts = document.study and document.study.rules.until_closed
+            remark = "Blind reading: the reference, other readers and all scores are hidden until "
+            remark += "the study is closed." if lasts else "you accept."
         elif facts.correction and not remark:
             remark = (
                 "With no reference, this is the size of your correction. It does not show that "
