@@ -271,7 +271,7 @@ class Canvas(QWidget):
         self.update()
 
     def _rendered(self, label: tuple[Outline, str] | None) -> QImage:
-        """All that stays put. That includes the active `label`'s lines unless a gesture moves them."""
+        """All that stays put, with the active `label`'s lines unless a gesture moves them."""
         if bool(label) != self._holds_label:
             self._background, self._holds_label = None, bool(label)
         look, ratio = self.options.look, self.devicePixelRatioF()
