@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
-from dermotrace.app.gui.common.declarations import Action, Choice, Declarations, Needs, Submenu
+from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.opening import FolderController
 from dermotrace.app.gui.dialogs.fields import FieldsDialog, ImportTableDialog, ask_date_order
@@ -40,8 +40,13 @@ class FieldsController(Controller):
             keys="Ctrl+I",
             enabled=lambda: self.document.name and not self.document.hides(self.document.name),
         )
-        yield Submenu(
-            "Remove", "Remove a field from all images", "Image/about", choices=self._removable
+        yield Action(
+            "remove_field",
+            "Remove a field from all images…",
+            self._remove,
+            "Image/about",
+            Needs.STUDY,
+            visible=lambda: self.fields.visible,
         )
 
     def read(self, path: Path, sheet: str = "") -> None:
@@ -72,13 +77,11 @@ class FieldsController(Controller):
         else:
             self.edit(names)
 
-    def _removable(self) -> list[Choice]:
-        study = self.document.study
-        return [
-            Choice(name, partial(self._perform, study, fields.remove_field(study, name)))
-            for name in self.fields.visible.columns
-            if study
-        ]
+    def _remove(self) -> None:
+        study, names = self.document.study, list(self.fields.visible.columns)
+        name, chosen = QInputDialog.getItem(self.window, "Fields", "Remove:", names, 0, False)
+        if study and chosen:
+            self._perform(study, fields.remove_field(study, name))
 
     def _choose(self) -> None:
         kinds = f"Tables ({' '.join(f'*{suffix}' for suffix in (*SUFFIXES, '.txt'))})"

@@ -58,14 +58,20 @@ class LabelController(Controller):
                 f"label_{key}",
                 partial(self._words, place),
                 partial(self._activate, place),
-                "",
+                "Tools/labels",
                 Needs.IMAGE_VIEW,
                 keys=key,
+                checked=partial(self._is_active, place),
+                choice_of="label",
                 visible=partial(self._has_place, place),
             )
 
     def _has_place(self, place: int) -> bool:
         return len(self.document.labels) >= max(place, 1)
+
+    def _is_active(self, place: int) -> bool:
+        keys = ["", *(label.key for label in self.document.labels)]
+        return keys[place : place + 1] == [self.document.label]
 
     def _words(self, place: int) -> str:
         names = ["the lesion", *(label.name for label in self.document.labels)]

@@ -344,4 +344,6 @@ class Document(QObject):
 
     def _outlined(self, image: LoadedImage) -> None:
         if image is self.image:
+            if self.label:  # the lesion's line is new, though the label's is not
+                self.shown = None
             self.changed.emit()

@@ -134,7 +134,8 @@ def set_fields(
             raise UserError(f"{wrong[0]} is not a date. Write it as 2025-03-31.")
         if cells:
             columns[dated] = {name: dates.get(text, text) for name, text in cells.items()}
-    return _step(study, "Fields", columns, roles)
+    typed_on = [name for cells in values.values() for name in cells]
+    return replace(_step(study, "Fields", columns, roles), about=typed_on)
 
 
 def remove_field(study: Study, column: str) -> Step:

@@ -49,15 +49,20 @@ class Entry:
 
 @dataclass(frozen=True)
 class Step:
-    """What one press of undo takes back: a gesture on one image, or a decision on many."""
+    """What one press of undo takes back: a gesture on one image, or a decision on many.
+
+    `about` names the images that its study-wide entries change, if undo should show them.
+    """
 
     label: str
     parts: Sequence[Change | Entry]
+    about: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
         """The images that it changes."""
-        return list(dict.fromkeys(part.identity.name for part in self.parts if part.identity))
+        own = (part.identity.name for part in self.parts if part.identity)
+        return list(dict.fromkeys([*own, *self.about]))
 
     @property
     def drawn(self) -> str | None:
@@ -66,7 +71,7 @@ class Step:
         return first.label if isinstance(first, Change) else None
 
     def reversed(self) -> "Step":
-        return Step(self.label, [part.reversed() for part in reversed(self.parts)])
+        return replace(self, parts=[part.reversed() for part in reversed(self.parts)])
 
 
 def entry(study: Study, identity: Identity, record: Record, blobs: Sequence[bytes] = ()) -> Entry:

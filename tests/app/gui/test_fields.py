@@ -63,6 +63,7 @@ def test_fields_are_typed_in_for_a_selection_and_undone(hands, images):
     fields = fields_of(Study(images, "Bob"))
     assert {fields.patient(name) for name in (FIRST, FOURTH)} == {"007"}
     hands.command("undo")
+    assert hands.window.view == "contact_sheet"  # undo changes nothing out of sight
     assert not fields_of(Study(images, "Bob")) and not hands.window.side.fields.isVisible()
 
 
