@@ -38,9 +38,13 @@ def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) ->
     for lesion in facts.lesions:
         for line in lesion.size.lines if look.diameters else ():
             paint_length(pen, *line, document)
-        if len(facts.lesions) > 1:
-            top = pen.view.to_canvas(lesion.top)
-            pen.tag(QPointF(top.x() - 12, max(top.y() - 5, 30)), lesion.letter)
+    _paint_letters(pen, facts)
+
+
+def _paint_letters(pen: Pen, facts: Facts) -> None:
+    for lesion in facts.lesions if len(facts.lesions) > 1 else ():
+        top = pen.view.to_canvas(lesion.top)
+        pen.tag(QPointF(top.x() - 12, max(top.y() - 5, 30)), lesion.letter)
 
 
 def other_labels(document: Document, facts: Facts, look: Look) -> list[tuple[Outline, str]]:
@@ -64,6 +68,7 @@ def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -
         pen.fill(active.others[REFERENCE].shape ^ draft.outline.shape, DISAGREEMENT, 0.55)
     if lesion := document.lesion:
         pen.line(lesion.outline.border, drawing.OUTLINE, 1.0)
+    _paint_letters(pen, facts)
 
 
 def paint_draft(pen: Pen, draft: Draft, look: Look, document: Document) -> None:
