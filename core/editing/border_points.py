@@ -21,13 +21,13 @@ from dermotrace.core.editing.distance_field import (
     without_offshoots,
 )
 from dermotrace.core.editing.draft import ON_BORDER, BorderPoint, Draft
-from dermotrace.core.editing.first_click import blob_at, seed_through
+from dermotrace.core.editing.spots import blob_at, ringed_spot, seed_through
 from dermotrace.core.editing.pigment import colours, pigment
 from dermotrace.core.geometry.outline import Outline, Point, polygons
 from dermotrace.core.geometry.rings import Ring, bump, map_rings
 
 # These were fitted with tests/benchmarks/effort.py, on training and validation images.
-REACH = 0.7
+REACH = 0.55
 """How far a point's correction carries, in radii of the lesion."""
 RADII_PER_LOGIT, STEEPEST = 0.06, 3.0
 TRUSTED_MISS, DOUBT, MOST_DOUBT = 0.3, 0.5, 0.85
@@ -57,8 +57,14 @@ def through(draft: Draft, points: Iterable[Point], guide: Guide) -> Draft:
     for point in map(draft.outline.clamp, points):
         if draft.outline.is_empty:
             draft = Draft(seed_through(draft.outline, point, guide))
-        if all(point != earlier.at for earlier in draft.points):
-            draft = _bend(draft, BorderPoint(point, draft.outline.nearest(point)), guide)
+        earlier = [other.at for other in draft.points]
+        if point in earlier:
+            continue
+        spots = [*earlier, point]
+        if draft.held.is_empty and (spot := ringed_spot(draft.outline, np.array(spots), guide)):
+            draft = Draft(spot)
+        for at in spots[len(draft.points) :]:
+            draft = _bend(draft, BorderPoint(at, draft.outline.nearest(at)), guide)
     return draft
 
 
@@ -129,7 +135,7 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
     draft = replace(draft, points=(*draft.points, point))
     field, spots = _field(grid, outline, guide, radius), np.array([p.at for p in draft.points])
     floor = _floor(grid, field, guide) if len(spots) > 1 else None
-    away = grid.distances(np.array([point.at]))[..., 0] / np.float32(max(radius, 2 * miss))
+    away = grid.distances(np.array([point.at]))[..., 0] / np.float32(radius)
     far = np.clip((away - FAR_SIDE[0]) / (FAR_SIDE[1] - FAR_SIDE[0]), 0, 1)
     doubt = min(DOUBT * (miss / outline.radius - TRUSTED_MISS), MOST_DOUBT)
     if len(spots) > 1 and doubt > 0 and draft.held.is_empty:

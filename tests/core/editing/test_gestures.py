@@ -93,6 +93,18 @@ def test_later_clicks_do_not_pull_the_far_side_into_the_pigment(with_model):
     assert outline.shape.bounds[0] < 141.5
 
 
+@pytest.mark.parametrize("enclosed", ["spot", "skin"])
+def test_four_clicks_round_a_spot_drop_the_rest_but_round_a_notch_they_do_not(enclosed):
+    pixels = np.full((300, 400, 3), 220, np.uint8)
+    pixels[disc(radius=120).to_mask()] = 160
+    pixels[disc(260, 150, 20).to_mask()] = 60 if enclosed == "spot" else 220
+    clicks = [(280, 150), (260, 170), (240, 150), (260, 130)]
+    outline = Proposal(cone(radius=120), SIZE, pixels=pixels).through(clicks)
+    assert max(map(outline.distance, clicks)) < 1e-3
+    assert outline.shape.contains(shapely.Point(170, 150)) == (enclosed == "skin")
+    assert (outline.radius < 21) == (enclosed == "spot")
+
+
 def darkest(pixels):
     """Stands in for a model: it outlines whatever is darker than the frame's edge."""
     grey = pixels[..., 0].astype(np.float32)

@@ -1,11 +1,12 @@
-"""Starting a part from one click, where there is no outline to bend."""
+"""Finding by its colour the spot that a reader's clicks mean, where bending would not reach it."""
 
 import cv2
 import numpy as np
 import shapely
 from shapely import Geometry
 
-from dermotrace.core.editing.distance_field import Guide
+from dermotrace.core.editing.distance_field import Grid, Guide
+from dermotrace.core.editing.pigment import colours
 from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import Outline, Point, filled, polygons
 
@@ -54,6 +55,31 @@ def seed_through(outline: Outline, point: Point, guide: Guide) -> Outline:
     inwards = np.array([width / 2, height / 2]) - point + 1e-3
     radius = max(0.08 * min(outline.size), 1)
     centre = point + radius * inwards / np.linalg.norm(inwards)
+    return outline.with_shape(shapely.Point(centre).buffer(radius))
+
+
+def ringed_spot(outline: Outline, points: np.ndarray, guide: Guide) -> Outline | None:
+    """A disc through N×2 border points that stand all round a small spot in a wrong outline.
+
+    Points round a notch look the same but for the colour that they enclose, which is the skin's.
+    Colour is asked only where the model may be.
+    """
+    if len(points) < 4 or len(outline.parts) != 1 or guide.logits is None or guide.pixels is None:
+        return None
+    centre = points.mean(axis=0)
+    radius = float(np.linalg.norm(points - centre, axis=1).mean())
+    angles = np.sort(np.arctan2(*(points - centre).T))
+    widest_gap = np.diff(angles, append=angles[0] + 2 * np.pi).max()
+    if radius > 0.45 * outline.radius or widest_gap > 0.8 * np.pi:
+        return None
+    grid = Grid(np.zeros(2), np.array(outline.size), outline.size, SIDE)
+    picture, away = colours(grid, guide.pixels), grid.distances(centre[None])[..., 0] / radius
+    places = away < 0.7, (away > 1.2) & (away < 1.8), grid.resample(guide.logits) < 0
+    if not all(place.any() for place in places):
+        return None
+    spot, around, skin = (np.median(picture[place], axis=0) for place in places)
+    if np.linalg.norm(spot - skin) < np.linalg.norm(around - skin) + 2 * CONTRAST:
+        return None
     return outline.with_shape(shapely.Point(centre).buffer(radius))
 
 
