@@ -21,8 +21,8 @@ from dermotrace.core.editing.distance_field import (
     without_offshoots,
 )
 from dermotrace.core.editing.draft import ON_BORDER, BorderPoint, Draft
-from dermotrace.core.editing.spots import blob_at, ringed_spot, seed_through
 from dermotrace.core.editing.pigment import colours, pigment
+from dermotrace.core.editing.spots import blob_at, ringed_spot, seed_through
 from dermotrace.core.geometry.outline import Outline, Point, polygons
 from dermotrace.core.geometry.rings import Ring, bump, map_rings
 
