@@ -1,5 +1,6 @@
 """Searching, filtering and sorting a study's images."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.images.file_names import canonical
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage.records import Judgement, Proposed, State
+from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.fields.values import value_key
 from dermotrace.core.study.reading import ReadingSession
@@ -113,13 +115,10 @@ def arrange(
         names = [name for name in names if study.state(name) in BY_STATE[wish.filter]]
     elif wish.filter == SENT_BACK:
         names = [name for name in names if name in works and sent_back(session, name)]
+    elif wish.filter == POOR:
+        names = [n for n in names if n in stats and (d := _dice(stats[n])) is not None and d < 0.8]
     elif wish.filter != ALL:
-        value, limit = (
-            (_dice, 0.8) if wish.filter == POOR else (lambda row: row.confidence, NEEDS_A_LOOK)
-        )
-        names = [
-            n for n in names if n in stats and (v := value(stats[n])) is not None and v < limit
-        ]
+        names = [n for n in names if n in stats and doubt(session, n, stats[n].confidence)]
     if wish.sort.startswith(BY_FIELD):
         groups = fields.groups(wish.sort.removeprefix(BY_FIELD), names)
         return [name for group in groups.values() for name in group]
@@ -134,6 +133,18 @@ def arrange(
         }
         return sorted(keys, key=keys.__getitem__) + [name for name in names if name not in keys]  # type: ignore[arg-type]
     return list(names)
+
+
+def doubt(session: ReadingSession, name: str, confidence: float | None) -> str:
+    """Why an image's proposal needs a look, or "". A hidden proposal has no `confidence`."""
+    if confidence is None:
+        return ""
+    if confidence < NEEDS_A_LOOK:
+        return f"{math.floor(100 * confidence) / 100:.2f}"  # never rounded up to the limit
+    # Its sizes are only lower bounds, however sure the model is of what it can see.
+    return (
+        "cut off" if proposal_cache.runs_off(session.study, original(name), session.model) else ""
+    )
 
 
 def including(names: Sequence[str], wanted: Sequence[str], order: Sequence[str]) -> list[str]:

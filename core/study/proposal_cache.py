@@ -24,14 +24,14 @@ def cached(study: Study, name: str, model: str) -> Proposal | None:
     if not model or (logits := study.cache.get_array(key)) is None:
         return None
     proposal = Proposal(logits.astype(np.float32), study.header(name).size, model)
-    study.index.remember("confidence", key, lambda: proposal.confidence)  # the index may lag
+    study.index.remember("trust", key, lambda: _trust(proposal))  # the index may lag
     return proposal
 
 
 def keep(study: Study, name: str, proposal: Proposal) -> None:
     key = _key(study, name, proposal.model)
     study.cache.put_array(key, proposal.logits.astype(np.float16))
-    study.index.put("confidence", key, proposal.confidence)
+    study.index.put("trust", key, _trust(proposal))
 
 
 def propose(study: Study, name: str, segmenter: Proposer) -> Proposal:
@@ -69,7 +69,22 @@ def confidence(study: Study, name: str, model: str) -> float | None:
 
 def fresh_confidence(study: Study, name: str, model: str) -> float | None:
     """That of this model's proposal, whatever the reader worked from, if it has made one."""
-    known = study.index.of_kind("confidence")
+    known = _known_trust(study, name, model)
+    return known[0] if known else None
+
+
+def runs_off(study: Study, name: str, model: str) -> bool:
+    """Whether this model's proposal, if it has made one, reaches the picture's edge."""
+    known = _known_trust(study, name, model)
+    return bool(known and known[1])
+
+
+def _trust(proposal: Proposal) -> tuple[float, bool]:
+    return proposal.confidence, proposal.outline.runs_off
+
+
+def _known_trust(study: Study, name: str, model: str) -> tuple[float, bool] | None:
+    known = study.index.of_kind("trust")
     return known.get(_key(study, name, model)) if known else None
 
 

@@ -18,8 +18,7 @@ from dermotrace.app.gui.canvas.painting import BACKDROP, Pen
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common import theme
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.analysis.sort_filter import sent_back
-from dermotrace.core.editing.proposal import NEEDS_A_LOOK
+from dermotrace.core.analysis.sort_filter import doubt, sent_back
 from dermotrace.core.images.file_names import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
@@ -150,9 +149,10 @@ def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool
         return verdicts[-1].judgement.capitalize(), False
     if state == State.NEW and not session.hides_proposal(name):
         confidence = proposal_cache.confidence(session.study, name, session.model)
+        if why := doubt(session, name, confidence):
+            return f"Needs a look · {why}", True
         if confidence is not None:
-            unsure = confidence < NEEDS_A_LOOK
-            return f"{'Needs a look' if unsure else 'New'} · {confidence:.2f}", unsure
+            return f"New · {confidence:.2f}", False
     return state.title(), False
 
 

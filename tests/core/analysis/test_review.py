@@ -8,7 +8,7 @@ from dermotrace.core.analysis.pairs import MAJORITY
 from dermotrace.core.analysis.sort_filter import Arrangement, arrange
 from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.storage.records import Lesson, Note, Scale, State
-from dermotrace.core.study import holdout
+from dermotrace.core.study import holdout, proposal_cache
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import MaskFolder
 from dermotrace.core.study.selection import select
@@ -101,6 +101,16 @@ def test_images_are_searched_filtered_and_sorted(images):
         FIRST,
         THIRD,
     ]
+
+
+def test_a_lesion_that_runs_off_the_frame_needs_a_look_however_sure_the_model_is(images):
+    session = ReadingSession.resume(Study(images, "Ann"))
+    session.model = "sure"
+    for name, x in ((FIRST, 200), (SECOND, 30)):
+        proposal_cache.keep(session.study, name, Proposal(50 * cone(x), SIZE, "sure"))
+    stats = {row.name: row for row in Scorer(session).of_all([FIRST, SECOND])}
+    assert min(row.confidence for row in stats.values()) > 0.95
+    assert arrange(session, Arrangement(filter="Needs a look"), stats) == [SECOND]
 
 
 def test_a_scale_is_copied_only_to_like_images_and_is_called_assumed(images):
