@@ -8,6 +8,7 @@ import numpy as np
 
 RESAMPLES = 2000
 BOOTSTRAP_UP_TO = 1000
+FEWEST_PATIENTS = 3
 
 
 class Estimate(NamedTuple):
@@ -24,6 +25,7 @@ class Summary:
 
     count: int
     undefined: int
+    patients: int
     mean: float
     low: float
     high: float
@@ -33,6 +35,12 @@ class Summary:
     median: float
     third_quartile: float
     maximum: float
+
+    @property
+    def estimate(self) -> Estimate:
+        """The mean. It has no interval if there are too few patients to resample."""
+        interval = (self.low, self.high) if self.patients >= FEWEST_PATIENTS else (np.nan, np.nan)
+        return Estimate(self.mean, *interval)
 
 
 def summarise(values: Iterable[float | None], patients: Sequence[str] = ()) -> Summary | None:
@@ -56,15 +64,11 @@ def summarise(values: Iterable[float | None], patients: Sequence[str] = ()) -> S
     else:
         low, high = mean + np.array([-1.96, 1.96]) * deviation / np.sqrt(count)
     numbers = mean, low, high, deviation, *np.percentile(known, (0, 25, 50, 75, 100))
-    return Summary(count, len(given) - count, *map(float, numbers))
+    return Summary(count, len(given) - count, len(set(keys)) or count, *map(float, numbers))
 
 
 def mean_of(values: Iterable[float | None], patients: Sequence[str] = ()) -> Estimate | None:
-    """The mean as `summarise` has it, except that a single value has no interval."""
-    if not (summary := summarise(values, patients)):
-        return None
-    low, high = (summary.low, summary.high) if summary.count > 1 else (np.nan, np.nan)
-    return Estimate(summary.mean, low, high)
+    return summary.estimate if (summary := summarise(values, patients)) else None
 
 
 def shares_patients(patients: Sequence[str]) -> bool:

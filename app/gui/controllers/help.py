@@ -11,6 +11,8 @@ class HelpController(Controller):
     def actions(self) -> Declarations:
         window, place = self.window, "Help/help"
         yield Action("guide", "Guide", partial(dialogs.show_guide, window), place, keys="F1")
+        studies = partial(dialogs.show_guide, window, "studies")
+        yield Action("study_guide", "Running a reader study", studies, place)
         yield Action(
             "keys",
             "Keys",

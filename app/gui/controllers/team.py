@@ -7,6 +7,7 @@ from dermotrace.app.gui.common.widgets import ask
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.dialogs.team import AssignDialog, ProgressDialog, SettleDialog
 from dermotrace.app.gui.panels.workspace import Workspace
+from dermotrace.core.study.team.progress import study_counts, team_progress
 from dermotrace.core.study.team.settling import Candidate, find_candidates
 from dermotrace.core.study.worklists import worklists_of
 
@@ -16,7 +17,7 @@ PLACE = "Study/team"
 class TeamController(Controller):
     def __init__(self, window: Workspace) -> None:
         super().__init__(window)
-        self._lane = self.workers.lane("assigning")
+        self._lane = self.workers.lane("team")
         self.document.opened.connect(self._mention_lists)
 
     def actions(self) -> Declarations:
@@ -49,7 +50,10 @@ class TeamController(Controller):
 
     def _show_progress(self) -> None:
         if study := self.document.study:
-            ProgressDialog(self.window, study).open()
+            self._lane.submit(
+                lambda: (team_progress(study), study_counts(study)),
+                lambda found: ProgressDialog(self.window, *found).open(),
+            )
 
     def _settle(self) -> None:
         if not (session := self.document.session):

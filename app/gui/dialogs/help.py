@@ -50,10 +50,10 @@ class Guide(QTextBrowser):
         return image
 
 
-def show_guide(parent: QWidget) -> None:
+def show_guide(parent: QWidget, name: str = "guide") -> None:
     page = Guide(openLinks=False)
     page.document().setDocumentMargin(20)
-    page.setMarkdown((GUIDE / "guide.md").read_text("utf-8"))
+    page.setMarkdown((GUIDE / f"{name}.md").read_text("utf-8"))
     _loosen(page.document())
     _show(parent, "Guide", page, PICTURE_WIDTH + 110, 680)
 

@@ -15,12 +15,13 @@ from dermotrace.core.study.repeats import is_repeat
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.team.assigning import OVERLAP, assignment_step, plan_worklists
 from dermotrace.core.study.team.patients import patients_of
-from dermotrace.core.study.team.progress import TEAM_COLUMNS, study_counts, team_progress
+from dermotrace.core.study.team.progress import TEAM_COLUMNS, Counts
 from dermotrace.core.study.team.settling import Candidate, settle
 from dermotrace.core.study.worklists import Worklists, worklists_of
 from dermotrace.core.wording import counted
 
 AGREED = 0.9
+COACHED = " For a fair repeat, Study rules must hide everything until the study is closed."
 
 
 class AssignDialog(Dialog):
@@ -49,8 +50,9 @@ class AssignDialog(Dialog):
             "Repeated", _explained(self.repeats, "later and unannounced, to the same reader")
         )
         buttons = row(None, button("Cancel", self.reject), self.assign)
-        self.setLayout(column(form, self.table, self.summary, buttons, margin=16))
-        self.resize(620, 480)
+        self.setLayout(layout := column(form, self.table, self.summary, buttons, margin=16))
+        layout.setStretch(1, 1)
+        self.resize(620, 460)
         for signal in (
             self.readers.textChanged,
             self.overlap.valueChanged,
@@ -92,6 +94,8 @@ class AssignDialog(Dialog):
         self.summary.setText(
             f"{len(self._plan.shared):,} of {counted(len(study.names), 'image')} are read by all. "
             f"{together} Each reader opens this folder under their name, and finds their own list."
+            + COACHED
+            * bool(self._plan.repeats and not study.rules.until_closed)
         )
         self.assign.setEnabled(True)
 
@@ -102,11 +106,10 @@ class AssignDialog(Dialog):
 
 
 class ProgressDialog(Dialog):
-    def __init__(self, parent: QWidget, study: Study) -> None:
+    def __init__(self, parent: QWidget, team: list[list[str]], counts: Counts) -> None:
         super().__init__(parent, "The team's progress")
         self.table = Table("Progress", TEAM_COLUMNS)
-        self.table.fill(team_progress(study), None)
-        counts = study_counts(study)
+        self.table.fill(team, None)
         words = progress_in_words(counts)
         if counts.assigned and (free := counts.images - counts.assigned):
             words += f" On nobody's list: {free:,}. Study > Assign shares them out."

@@ -1,5 +1,7 @@
 """The list of images, with its search, filter and order."""
 
+from functools import partial
+
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTimer
 from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
 
@@ -7,22 +9,28 @@ from dermotrace.app.gui.common.widgets import TextField, column, label
 from dermotrace.app.gui.panels.fields import FieldFilter, narrow_choice
 from dermotrace.app.gui.panels.tiles import Tiles
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.analysis.sort_filter import FILTERS, ORDERS, field_orders
+from dermotrace.core.analysis.sort_filter import FILTERS, NAME, ORDERS, field_orders
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.final import finals_of
+from dermotrace.core.study.reading import ReadingSession
+
+AS_ASSIGNED = "As assigned"
+"""What stands for the order by name where a reader has a worklist, which has its own."""
 
 
 class ImageList(QWidget):
     def __init__(self, state: WindowState) -> None:
         super().__init__()
         self.queue = queue = state.queue
-        self._following = False
+        self._following, self._lane = False, state.workers.lane("counting")
         self.search = TextField("Search names and notes")
         self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(lambda text: queue.arrange(search=text))
         self.filter, self.sort = self._choice("Show", FILTERS), self._choice("Sort by", ORDERS)
         self.filter.currentTextChanged.connect(lambda text: queue.arrange(filter=text))
-        self.sort.currentTextChanged.connect(lambda text: queue.arrange(sort=text))
+        self.sort.currentTextChanged.connect(
+            lambda text: queue.arrange(sort=NAME if text == AS_ASSIGNED else text)
+        )
         self.by_field = FieldFilter(queue, state.fields)
         self.tiles = Tiles(state, grid=False)
         self.tiles.setAccessibleName("Images")
@@ -68,7 +76,9 @@ class ImageList(QWidget):
             if self.search.text() != arrangement.search:
                 self.search.setText(arrangement.search)
             self.filter.setCurrentText(arrangement.filter)
-            self.sort.setCurrentText(arrangement.sort)
+            session = self.queue.document.session
+            self.sort.setItemText(0, AS_ASSIGNED if session and session.worklist else NAME)
+            self.sort.setCurrentIndex(max(self.sort.findText(arrangement.sort), 0))
 
     def _chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:
@@ -77,6 +87,7 @@ class ImageList(QWidget):
     def _follow(self) -> None:
         for widget in (self.search, self.filter, self.by_field, self.sort):
             widget.setEnabled(not self.queue.document.reviewing)
+        self.sort.setHidden(bool(self.queue.document.reviewing))
         if (row := self.queue.row) is None:
             self.tiles.selectionModel().clear()  # no other image's row may stay marked
         elif row != self.tiles.currentIndex().row():
@@ -88,20 +99,28 @@ class ImageList(QWidget):
             self._following = False
 
     def _count(self) -> None:
-        if not (session := self.queue.document.session):
-            return
-        study, listed = session.study, self.queue.names
-        if session.reviewing:
-            done, total = sum(not session.is_to_do(name) for name in listed), len(listed)
-            words = f"{done:,} of {total:,} reviewed. Final: {len(finals_of(study)):,}"
-        else:
-            names = session.names
-            works = map(study.work, names) if session.worklist else list(study.works().values())
-            done = sum(work.state in (State.ACCEPTED, State.EXCLUDED) for work in works if work)
-            total = len(names)
-            words = f"{done:,} of {total:,} done" + f", {len(listed):,} listed" * (
-                len(listed) != total
-            )
+        if session := self.queue.document.session:
+            count = partial(_progress, session, self.queue.names)
+            self._lane.submit(count, self._show_progress, key="count")
+
+    def _show_progress(self, progress: tuple[str, int, int]) -> None:
+        words, done, total = progress
         self.done.setText(words)
         self._bar.setRange(0, max(total, 1))
         self._bar.setValue(done)
+
+
+def _progress(session: ReadingSession, listed: list[str]) -> tuple[str, int, int]:
+    """In words, and how many of how many are done. A coordinator's are the final outlines."""
+    study, names = session.study, session.names
+    final = 0 if session.blind else len(finals_of(study))
+    if session.reviewing:
+        done, total = sum(not session.is_to_do(name) for name in listed), len(listed)
+        return f"{done:,} of {total:,} reviewed, {final:,} final", done, total
+    if session.coordinates:
+        done, words = final, f"{final:,} of {len(names):,} final"
+    else:
+        works = map(study.work, names) if session.worklist else list(study.works().values())
+        done = sum(work.state in (State.ACCEPTED, State.EXCLUDED) for work in works if work)
+        words = f"{done:,} of {len(names):,} done" + f", {final:,} final" * bool(final)
+    return words + f", {len(listed):,} listed" * (len(listed) != len(names)), done, len(names)

@@ -22,6 +22,7 @@ from dermotrace.core.analysis.sort_filter import doubt, sent_back
 from dermotrace.core.images.file_names import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
+from dermotrace.core.study.final import final_of
 from dermotrace.core.study.reading import LoadedImage, ReadingSession
 
 Index = QModelIndex | QPersistentModelIndex
@@ -84,6 +85,7 @@ class TilePainter(QStyledItemDelegate):
         if session.reviewing:
             state, dice = VERDICT_SYMBOLS.get(words, state), self._state.queue.agreement.get(name)
             words += "" if dice is None else f" · {dice:.2f}"
+        state = State.ACCEPTED if words == "Final" else state
         top = text.center().y() - metrics.height()
         first, second = (
             QRect(text.left(), top + n * (metrics.height() + 1), text.width(), metrics.height())
@@ -147,6 +149,8 @@ def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool
         return "Sent back", True
     if verdicts := list(session.verdicts_on(name).values()):
         return verdicts[-1].judgement.capitalize(), False
+    if state == State.NEW and session.coordinates and final_of(session.study, name):
+        return "Final", False
     if state == State.NEW and not session.hides_proposal(name):
         confidence = proposal_cache.confidence(session.study, name, session.model)
         if why := doubt(session, name, confidence):

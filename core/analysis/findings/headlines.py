@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from dermotrace.core.analysis.findings.row_charts import BarChart, DotChart, Row
+from dermotrace.core.analysis.findings.row_charts import MOST_ROWS, BarChart, DotChart, Row
 from dermotrace.core.analysis.findings.series import Series, mean_dice, of_kind, unassisted
 from dermotrace.core.analysis.findings.sizes import SizeAgreement
 from dermotrace.core.analysis.intervals import Estimate
-from dermotrace.core.analysis.pairs import Kind
+from dermotrace.core.analysis.pairs import Kind, Pair
 from dermotrace.core.analysis.sections import NOTHING, Headline, cells, number
 from dermotrace.core.study.final import Source
 from dermotrace.core.study.team.progress import Counts
@@ -25,7 +25,7 @@ def headlines(
 
 
 def progress_in_words(counts: Counts) -> str:
-    sentence = f"Of {counted(counts.images, 'image')}, {counts.read:,} had an accepted outline"
+    sentence = f"{counts.read:,} of {counted(counts.images, 'image')} had an accepted outline"
     if final := counts.final.total():
         sources = {
             "approved": counts.final[Source.APPROVED],
@@ -54,14 +54,21 @@ def _agreement(series: Sequence[Series]) -> Headline | None:
             )
     if not sentences:
         return None
-    return Headline(" ".join(sentences), _dots("Agreement on each image", [*between, *repeats]))
+    rows = [_row(one.title, one.pairs) for one in between]
+    if len(rows) > MOST_NAMED:
+        rows = [_row("Every two readers", [pair for one in between for pair in one.pairs])]
+    if again := [pair for one in repeats for pair in one.pairs]:
+        rows.append(_row("Repeats against first readings", again))
+    return Headline(" ".join(sentences), _dots("Agreement on each image", rows))
 
 
 def _accuracy(series: Sequence[Series]) -> Headline | None:
     if not (own := of_kind(series, Kind.MODEL, Kind.READER)):
         return None
     sentence = f"Against {own[0].second}, the mean Dice was {_listed(own)}."
-    return Headline(sentence, _dots(f"Against {own[0].second}", own))
+    return Headline(
+        sentence, _dots(f"Against {own[0].second}", [_row(one.title, one.pairs) for one in own])
+    )
 
 
 def _proposals(series: Sequence[Series]) -> Headline | None:
@@ -75,7 +82,10 @@ def _proposals(series: Sequence[Series]) -> Headline | None:
         )
     else:
         sentence = f"With outlines drawn by hand, the mean Dice was {_listed(own)}."
-    return Headline(sentence, _dots("Proposals against accepted outlines", own))
+    return Headline(
+        sentence,
+        _dots("Proposals against accepted outlines", [_row(one.title, one.pairs) for one in own]),
+    )
 
 
 def _sizes(areas: Sequence[SizeAgreement]) -> Headline | None:
@@ -123,14 +133,13 @@ def _listed(series: Sequence[Series]) -> str:
     return "; ".join(parts)
 
 
-def _dots(title: str, series: Sequence[Series]) -> DotChart:
-    rows = [
-        Row(
-            f"{one.title} ({counted(len(one.pairs), 'image')})",
-            [pair.scores.dice for pair in one.pairs],
-            [pair.image for pair in one.pairs],
-            one.dice,
-        )
-        for one in series
-    ]
+def _row(title: str, pairs: Sequence[Pair]) -> Row:
+    names = [pair.image for pair in pairs]
+    label = f"{title} ({counted(len(set(names)), 'image')})"
+    return Row(label, [pair.scores.dice for pair in pairs], names, mean_dice(pairs))
+
+
+def _dots(title: str, rows: list[Row]) -> DotChart:
+    if rows[MOST_ROWS:]:
+        title += f": the first {MOST_ROWS} of {len(rows)}"
     return DotChart(title, "Dice of each image, and the mean with its 95% interval", rows)

@@ -218,12 +218,10 @@ def _distribution(pairs: Sequence[Pair]) -> Iterator[Sequence[str]]:
     for label, (own, values) in figures.items():
         if s := summarise(values, patients_in(own)):
             digits = 2 if "ASSD" in label else 3
-            mean, interval = cells(Estimate(s.mean, s.low, s.high), digits)
             yield (
                 label,
                 f"{s.count} (+{s.undefined} undefined)" if s.undefined else str(s.count),
-                mean,
-                interval if s.count > 1 else NOTHING,
+                *cells(s.estimate, digits),
                 *cells(Estimate(s.median, s.first_quartile, s.third_quartile), digits),
                 *cells(Estimate(s.deviation, s.minimum, s.maximum), digits),
             )

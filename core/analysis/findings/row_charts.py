@@ -21,7 +21,7 @@ from dermotrace.core.analysis.charts import (
 )
 from dermotrace.core.analysis.intervals import Estimate
 
-MOST_ROWS, TALLEST_ROW, LEFT, LONGEST_LABEL = 7, 74, 16, 56
+MOST_ROWS, TALLEST_ROW, LEFT, LONGEST_LABEL = 6, 74, 16, 56
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class DotChart:
         """Where each image's dot is. Dots are spread up and down a little, to show them all."""
         spots = []
         for row, y in zip(self.rows, _baselines(len(self.rows)), strict=False):
-            spread = (np.arange(len(row.values)) * 0.618 % 1 - 0.5) * _pitch(len(self.rows)) / 4
+            spread = (np.arange(len(row.values)) * 0.618 % 1 - 0.5) * _pitch(len(self.rows)) / 5
             spots.append(np.column_stack([self._x(row.values), y + spread]))
         return np.vstack(spots)
 
@@ -65,7 +65,9 @@ class DotChart:
         parts.append(f'<path d="M{LEFT} {floor:.1f}H{WIDTH - RIGHT}" stroke="{ink}"/>')
         for row, y in zip(self.rows, baselines, strict=False):
             mean, low, high = self._x(np.nan_to_num(row.mean, nan=row.mean.value))
-            parts += _captions(row.label, f"{row.mean.value:.3f}", y - _pitch(len(self.rows)) / 4)
+            parts += _captions(
+                row.label, f"{row.mean.value:.3f}", y - _pitch(len(self.rows)) / 10 - 9
+            )
             parts.append(
                 f'<path d="M{low:.1f} {y:.1f}H{high:.1f}M{mean:.1f} {y - 7:.1f}v14" '
                 f'stroke="{ink}" stroke-width="2.5"/>'

@@ -14,7 +14,7 @@ from dermotrace.core.study.reading.loaded_image import LoadedImage
 from dermotrace.core.study.reading.rules import rules_owner
 from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reference import Keyed, Reference
-from dermotrace.core.study.repeats import is_repeat, original
+from dermotrace.core.study.repeats import is_repeat, original, repeat_of
 from dermotrace.core.study.selection import Chosen, select
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
@@ -178,9 +178,11 @@ class Visibility:
 
     def shown(self, identity: Identity) -> Shown:
         """All that the reader has been shown of a picture, in this sitting or any other."""
-        work = self.study.work(identity.name)
-        records = [self._shown.get(identity.digest, Shown()), *(work.all(Shown) if work else ())]
-        revisions = work.all(Revision) if work else ()
+        name = original(identity.name)
+        works = [work for each in (name, repeat_of(name)) if (work := self.study.work(each))]
+        records = [self._shown.get(identity.digest, Shown())]
+        records += [record for work in works for record in work.all(Shown)]
+        revisions = [revision for work in works for revision in work.all(Revision)]
         return Shown(
             proposal=any(r.proposal for r in records) or any(r.saw_proposal for r in revisions),
             reference=any(r.reference for r in records) or any(r.saw_reference for r in revisions),
