@@ -1,5 +1,6 @@
 """The commands `import`, `export` and `report`, which work on a reader's review of a folder."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,14 +26,19 @@ BLIND = (
 
 
 def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
+    from dermotrace.core.storage.journal import NotSaved
     from dermotrace.core.storage.unsaved import retry_unsaved
+    from dermotrace.core.study.reading.other_windows import restore_corrections
     from dermotrace.core.study.selection import unaccepted
     from dermotrace.core.study.study import Study
     from dermotrace.core.study.turning import describe_unplaced
 
     retry_unsaved()
     study = Study.settled(folder, reader)
-    for words in study.problems + describe_unplaced(study):
+    restored = restore_corrections(study)
+    with suppress(NotSaved):  # it is retried, and the command sees the corrections meanwhile
+        study.save()
+    for words in study.problems + restored + describe_unplaced(study):
         say(words)
     if not study.names:
         raise UserError(f"{folder} holds no images.")
@@ -160,10 +166,11 @@ def report(
 
     study = open_study(folder, reader)
     has_work = any(work.is_begun for work in study.works().values())
-    if ReadingSession.resume(study).blind:
+    asking, viewer = ReadingSession.resume(study), None
+    if asking.blind:
         say(BLIND.format(study.reader))
     elif reader is None and not has_work and study.colleagues:
-        study = open_study(folder, study.colleagues[0])
+        study, viewer = open_study(folder, study.colleagues[0]), asking
         say(
             f"You have no work here, so this is the report for {study.reader}. --reader names "
             "another."
@@ -184,7 +191,14 @@ def report(
         names.setdefault(rival.hash, Path(name).stem)
     with progress_bar("Scoring") as progress:
         problems = make_report(
-            session, get_segmenter, names, output, progress, by=by or (), rivals=rivals
+            session,
+            get_segmenter,
+            names,
+            output,
+            progress,
+            by=by or (),
+            rivals=rivals,
+            viewer=viewer,
         )
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")
     finish(dict.fromkeys(problems))

@@ -22,6 +22,7 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.images import drawing
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.progress import Progress, quietly
+from dermotrace.core.storage.journal import NotSaved
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.proposal_cache import Proposer
@@ -49,6 +50,7 @@ def make_report(
     *,
     by: Sequence[str] = (),
     rivals: Iterable[Proposer] = (),
+    viewer: ReadingSession | None = None,
 ) -> list[str]:
     """Score every image, and write `page` with its tables beside it.
 
@@ -56,7 +58,8 @@ def make_report(
     outlines that are compared. `get_segmenter` is called if an image needs outlining, `rivals` are
     other models to score, and `models` gives the names of the models' hashes. The scores are also
     given for each value of the fields in `by`, and no other field is written. Returns why any
-    image could not be scored.
+    image could not be scored. The outlines in its pictures are stored as shown to the session's
+    reader, or to the `viewer` who asked for a colleague's report.
 
     Raises
     ------
@@ -72,7 +75,7 @@ def make_report(
     ]
     scorer = Scorer(session, get_segmenter, scored, rivals)
     rows = scorer.of_all(study.names, progress)
-    _write(scorer, rows, models, page, fields)
+    _write(scorer, rows, models, page, fields, viewer or session)
     return [row.problem for row in rows if row.problem]
 
 
@@ -82,6 +85,7 @@ def _write(
     models: Mapping[str, str],
     page: Path,
     fields: Fields,
+    viewer: ReadingSession,
 ) -> None:
     """Write the page and the tables from rows that are already scored, with all of `fields`."""
     study, findings = scorer.study, findings_of(scorer, rows, models, fields)
@@ -96,12 +100,14 @@ def _write(
         findings=findings,
         by_patient=len(set(scorer.patients.values())) < len(scorer.patients),
         patients=len(set(scorer.patients.values())),
-        worst=_worst(scorer, rows, legend),
+        worst=_worst(scorer, rows, legend, viewer),
         legend=legend,
         stem=page.stem,
     )
     tables = reader_rows(scorer, rows), pair_rows(rows, findings.models), label_rows(rows)
     _check_free(page)  # again, since scoring can take minutes
+    with suppress(NotSaved):  # it is kept, and retried
+        viewer.save()
     with replacing(page) as partial:
         partial.write_text(html, "utf-8", "replace")
     for ending, table in zip(TABLE_MARKS, tables, strict=True):
@@ -126,7 +132,7 @@ def _check_free(page: Path) -> None:
 
 
 def _worst(
-    scorer: Scorer, rows: Sequence[ImageStats], legend: dict[str, str]
+    scorer: Scorer, rows: Sequence[ImageStats], legend: dict[str, str], viewer: ReadingSession
 ) -> list[dict[str, object]]:
     """The images with the lowest Dice in any pair. Each line that is drawn goes into `legend`."""
     lowest = [
@@ -137,20 +143,22 @@ def _worst(
     cases = []
     for least, place in sorted(lowest)[:WORST]:
         with suppress(UserError):
-            jpeg = base64.b64encode(_picture(scorer, rows[place], legend)).decode()
+            jpeg = base64.b64encode(_picture(scorer, rows[place], legend, viewer)).decode()
             cases.append({"name": rows[place].name, "dice": least, "jpeg": jpeg})
     return cases
 
 
-def _picture(scorer: Scorer, row: ImageStats, legend: dict[str, str]) -> bytes:
+def _picture(
+    scorer: Scorer, row: ImageStats, legend: dict[str, str], viewer: ReadingSession
+) -> bytes:
     study, name = scorer.study, row.name
     truth, proposal = scorer.reference and scorer.reference.of(name), scorer.proposal(name)[0]
     readers = [each.reader for each in (row, *row.colleagues) if each.counted]
     lines = [("reference", truth, drawing.REFERENCE), ("proposal", proposal, drawing.PROPOSAL)]
     lines += [(who, scorer.outline(name, who), colour_of(study, who)) for who in readers]
     pixels = read_preview(study.folder / name).pixels
-    others = bool(truth or set(readers) - {study.reader})
-    scorer.session.mark_shown(study.identify(name), proposal=bool(proposal), reference=others)
+    others = bool(truth or set(readers) - {viewer.study.reader})
+    viewer.mark_shown(study.identify(name), proposal=bool(proposal), reference=others)
     legend.update((who, colour) for who, shape, colour in lines if shape)
     outlines = [(shape.outline, colour) for _, shape, colour in lines if shape]
     return drawing.jpeg(drawing.drawn(pixels, outlines, 640))

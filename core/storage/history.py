@@ -25,11 +25,12 @@ from dermotrace.core.storage.records import (
     Styled,
     Turned,
     Verdict,
+    heads_of,
 )
 from dermotrace.core.storage.review_folders import ReviewFolder
 
 Kind = TypeVar("Kind", bound=Record)
-IMPORT = "Import"
+IMPORT, UNDO_IMPORT = "Import", "Undo the import"
 BULK = "Accept in bulk"
 CARRY = "Carry over"
 BY_COLOUR, SNAP = "Outline by colour", "Snap to the pigment"
@@ -37,7 +38,6 @@ BY_COLOUR, SNAP = "Outline by colour", "Snap to the pigment"
 BOOKKEEPING = frozenset({Sighting, Shown, Side})
 """Kinds that are stored without the reader having done anything to the image."""
 _ORDER = attrgetter("order")
-_OUTCOME = attrgetter("draft", "state", "labels")
 
 
 class RecordSource(Protocol):
@@ -103,8 +103,8 @@ class Work:
         """Edits that the latest has replaced without its writer having seen them."""
         if len(history := self.all(Revision)) < 2:
             return []
-        standing = _OUTCOME(history[-1])
-        return [r for r in self.heads if r.state != State.NEW and _OUTCOME(r) != standing]
+        standing = history[-1].outcome
+        return [r for r in self.heads if r.state != State.NEW and r.outcome != standing]
 
     @property
     def plain_proposal(self) -> Proposed | Styled | None:
@@ -129,7 +129,9 @@ class Work:
 
     @property
     def note(self) -> str:
-        return note.text if (note := self.last(Note)) else ""
+        """The latest note. Any that it was written without seeing are joined to it."""
+        texts = dict.fromkeys(note.text for note in heads_of(self.all(Note)) if note.text)
+        return " / ".join(t for t in texts if not any(o != t and o.startswith(t) for o in texts))
 
     @property
     def accepted(self) -> Revision | None:
@@ -243,8 +245,20 @@ class Work:
     def _making_of(self, revision: Revision) -> list[Revision]:
         """The revisions that led to its outline, from the last import on."""
         history = self.all(Revision)
-        earlier = history[: 1 + [r.uid for r in history].index(revision.uid)]
+        earlier = _less_undone_imports(history[: 1 + [r.uid for r in history].index(revision.uid)])
         start = max((n for n, r in enumerate(earlier) if r.tool == IMPORT), default=0)
         # Merely accepting an outline again does not make it depend on what was on the screen.
         made = next(n for n, r in enumerate(earlier) if n >= start and r.draft == revision.draft)
         return earlier[start : made + 1]
+
+
+def _less_undone_imports(history: Iterable[Revision]) -> list[Revision]:
+    """Without each import that was taken back, and all that was done between the two."""
+    kept, imports = list[Revision](), list[int]()
+    for revision in history:
+        if revision.tool == IMPORT:
+            imports.append(len(kept))
+        elif revision.tool == UNDO_IMPORT and imports:
+            del kept[imports.pop() :]
+        kept.append(revision)
+    return kept

@@ -2,9 +2,10 @@
 
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TypeVar
 
 from dermotrace.core.picture import Size, Spacing
 
@@ -111,6 +112,11 @@ class Revision(Record):
     follows: tuple[str, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def outcome(self) -> tuple[object, ...]:
+        """Equal for two revisions that leave the image the same."""
+        return self.draft, self.state, self.labels
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reconciled(Record):
@@ -128,7 +134,10 @@ class Turned(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Note(Record):
+    """`follows` is as for a `Revision`. None stands for all the earlier notes."""
+
     text: str
+    follows: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +146,7 @@ class Scale(Record):
 
     `copied_from` is the key of the work on that image, whose scale this one follows. One read from
     a ruler has the millimetres between its ticks as `tick`, and its `RulerKind` as `kind`.
+    `follows` is as for a `Note`, and takes in every reader's scales.
     """
 
     spacing: Spacing | None
@@ -144,6 +154,7 @@ class Scale(Record):
     copied_from: str = ""
     tick: float = 0.0
     kind: tuple[float, ...] = ()
+    follows: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -292,6 +303,7 @@ class Label(Record):
 
 
 KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
+Replacing = TypeVar("Replacing", Note, Scale)
 BLOB_FIELDS = ("draft", "fingerprint")
 
 
@@ -302,6 +314,18 @@ def blob_names(records: Iterable[Record]) -> set[str]:
         names.update(getattr(record, key, "") for key in BLOB_FIELDS)
         names.update(name for _, name in getattr(record, "labels", ()))
     return names - {""}
+
+
+def heads_of(history: Sequence[Replacing]) -> list[Replacing]:
+    """Of records that are oldest first, those that no later one has seen."""
+    heads, seen = [], set[str]()
+    for record in reversed(history):
+        if record.uid not in seen:
+            heads.append(record)
+        if record.follows is None:
+            break
+        seen.update(record.follows)
+    return heads[::-1]
 
 
 def next_clock(seen: int, at: float) -> int:

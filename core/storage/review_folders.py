@@ -6,9 +6,11 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from dermotrace.core.settings import remembered_folders
 from dermotrace.core.storage.store import Unavailable
 
 POINTER = "kept-in.json"
+SEARCHED = 20_000
+"""How many files and folders are listed in the search for a folder that has been moved."""
 Sample = Sequence[Sequence[Any]]
 """The name, length and time of a few of a folder's images, by which it can be recognised."""
 
@@ -36,6 +40,8 @@ class ReviewFolder:
     ids: frozenset[str] = frozenset()
     sample: Sample = ()
     inode: int = 0
+    device: int | None = None
+    _searched_around: bool = False
 
     @classmethod
     def of(cls, root: Path) -> "ReviewFolder":
@@ -43,7 +49,8 @@ class ReviewFolder:
         path = review_folder(root)
         pointer = _read_pointer(own_place(root) / POINTER)
         promised = pointer["ids"] if pointer.get("place") == str(path) else ()
-        return cls(root, path, ids_in(path) or frozenset(promised), inode=_inode(root))
+        ids = ids_in(path) or frozenset(promised)
+        return cls(root, path, ids, inode=_inode(root), device=_device(root))
 
     @property
     def is_present(self) -> bool:
@@ -55,7 +62,10 @@ class ReviewFolder:
         if not self.ids and (self.path.is_dir() or shows(self.root, self.sample)):
             self.create()
         if not self.is_present:
-            raise Unavailable(f"{self.path} cannot be reached just now.")
+            raise Unavailable(
+                f"{self.path} cannot be reached just now. If the folder has been moved, open it "
+                "in its new place."
+            )
 
     def create(self) -> None:
         """Make the folder, with the study's id in it."""
@@ -67,35 +77,42 @@ class ReviewFolder:
             _write_pointer(self, place="")
 
     def find_moved(self) -> tuple[Path, Path] | None:
-        """The old and the new path of `root`, or of a folder above it, if it has been renamed."""
+        """The old and the new path of `root`, or of a folder above it, if it has been moved."""
         if _inode(self.root) == self.inode and self.root.exists():
+            self._searched_around = False
             return None
-        beside = self.path == self.root / REVIEW_FOLDER
         for old in (self.root, *self.root.parents[:-1]):
             with suppress(OSError):
                 for new in old.parent.iterdir():
-                    root = new / self.root.relative_to(old)
-                    # A copy of the folder has the id too, but another inode.
-                    if _inode(root) == self.inode and (
-                        self.ids & ids_in(root / REVIEW_FOLDER)
-                        if beside
-                        else shows(root, self.sample)
-                    ):
+                    if self._is_root(new / self.root.relative_to(old)):
                         return old, new.resolve()
         if self.is_present and shows(self.root, self.sample):  # it has only been mounted again
-            self.inode = _inode(self.root)
+            self.inode, self.device = _inode(self.root), _device(self.root)
+        elif not self._searched_around:
+            self._searched_around = True
+            if root := next(filter(self._is_root, _around(self.root, self.device)), None):
+                return _moved_part(self.root, root)
         return None
 
     def move(self, old: Path, new: Path) -> None:
         """Follow a rename that `find_moved` has found."""
         if self.root.is_relative_to(old):
             was, self.root = self.root, new / self.root.relative_to(old)
+            self._searched_around = False
             with suppress(OSError):
                 own_place(was).rename(own_place(self.root))
             if self.path == own_place(was):
                 self.path = own_place(self.root)
         if self.path.is_relative_to(old):
             self.path = new / self.path.relative_to(old)
+
+    def _is_root(self, folder: Path) -> bool:
+        """A copy of the folder has the id too, but another inode."""
+        if _inode(folder) != self.inode:
+            return False
+        if self.path == self.root / REVIEW_FOLDER:
+            return bool(self.ids & ids_in(folder / REVIEW_FOLDER))
+        return shows(folder, self.sample)
 
 
 def ids_in(place: Path) -> frozenset[str]:
@@ -232,6 +249,38 @@ def _facts(root: Path, name: str) -> list[Any] | None:
     except OSError:
         return None
     return [name, status.st_size, status.st_mtime_ns]
+
+
+def _around(place: Path, device: int | None) -> Iterator[Path]:
+    """The visible folders on a disk, the nearest to `place` first, as far as `SEARCHED` allows."""
+    waiting = deque([parent for parent in place.parents if _device(parent) is not None][:1])
+    seen, listed = set(waiting), 0
+    while waiting and listed < SEARCHED and device is not None:
+        if _device(folder := waiting.popleft()) != device:
+            continue
+        yield folder
+        near = [folder.parent]
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in islice(entries, SEARCHED // 20):
+                listed += 1
+                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                    near.append(Path(entry.path))
+        waiting += [other for other in near if other not in seen]
+        seen.update(near)
+
+
+def _moved_part(old: Path, new: Path) -> tuple[Path, Path]:
+    """The highest folder that has gone along, with whatever lay beside the images in it."""
+    while old.name == new.name and _device(old.parent) is None:
+        old, new = old.parent, new.parent
+    return old, new
+
+
+def _device(folder: Path) -> int | None:
+    try:
+        return folder.stat().st_dev
+    except OSError:
+        return None
 
 
 def _inode(folder: Path) -> int:

@@ -1,6 +1,7 @@
 """A folder of images under review, with every reader's work on it."""
 
 import hashlib
+import math
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,6 +13,7 @@ from dermotrace.core.storage.history import Kind, Work
 from dermotrace.core.storage.journal import Journal
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import (
+    Note,
     Record,
     Revision,
     Rules,
@@ -19,6 +21,7 @@ from dermotrace.core.storage.records import (
     State,
     Verdict,
     blob_names,
+    heads_of,
 )
 from dermotrace.core.study.folder import StudyFolder
 from dermotrace.core.study.identity import Identity
@@ -26,6 +29,8 @@ from dermotrace.core.study.relinking import path_in
 from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
 NO_RULES = Rules()
+SAME_SCALE = 0.02
+"""Two measurements of one ruler differ by up to this share."""
 
 
 class Study(StudyFolder):
@@ -56,6 +61,17 @@ class Study(StudyFolder):
     def conflicts(self) -> list[str]:
         """The images whose outline this reader edited twice, without seeing the other edit."""
         return [name for name, work in dict(self.works()).items() if work.rivals]
+
+    @property
+    def crossed_scales(self) -> list[str]:
+        """The images that were given different scales, by writers who had not seen each other's."""
+        scaled = {
+            name
+            for own in list(self._placement.works.values())
+            for name, work in dict(own).items()
+            if work.all(Scale)
+        }
+        return sorted(name for name in scaled if _disagree(self._scales(name)))
 
     @property
     def rules(self) -> Rules:
@@ -119,6 +135,10 @@ class Study(StudyFolder):
             work = self.begin(identity)
             if isinstance(record, Revision):
                 record = replace(record, follows=tuple(head.uid for head in work.heads))
+            elif isinstance(record, Note):
+                record = replace(record, follows=tuple(n.uid for n in heads_of(work.all(Note))))
+            elif isinstance(record, Scale):
+                record = replace(record, follows=tuple(s.uid for s in self._scales(identity.name)))
             self._archive.add(work.journal, replace(record, image=work.key), blobs)
             return work
 
@@ -202,6 +222,10 @@ class Study(StudyFolder):
             if not (taken and self.work(self.name_of(key) or "") is taken):
                 return key
 
+    def _scales(self, name: str) -> list[Scale]:
+        """The image's latest scale, after any that it replaced unseen."""
+        return heads_of([scale for _, scale in self.history(Scale, name)])
+
     def _scale(
         self, name: str, header: Header | None, asking: set[str]
     ) -> tuple[Spacing | None, str]:
@@ -228,6 +252,17 @@ class Study(StudyFolder):
             spacing = max(scales, key=lambda scale: scale.order).spacing
         is_turned = works[0].sighting.size != self.works_on(name)[0].sighting.size
         return (spacing[1], spacing[0]) if spacing and is_turned else spacing
+
+
+def _disagree(scales: list[Scale]) -> bool:
+    """Whether one that was measured differs from the last."""
+    last = (scales[-1].spacing if scales else None) or (0.0, 0.0)
+    return any(
+        not math.isclose(own, other, rel_tol=SAME_SCALE)
+        for scale in scales[:-1]
+        if scale.spacing and not scale.copied_from
+        for own, other in zip(scale.spacing, last, strict=True)
+    )
 
 
 def _copied(work: Work, journal: Journal) -> Work:

@@ -96,6 +96,11 @@ def describe_unplaced(study: Study) -> list[str]:
         "is kept."
         for work in study.missing
     ]
+    sentences += [
+        f"{name} was given two different scales, on two computers or in two windows. The later is "
+        "used. Check it in the window."
+        for name in study.crossed_scales
+    ]
     return sentences + [
         f"{name} was corrected on two computers or in two windows. The later outline is used."
         for name in study.conflicts
@@ -126,7 +131,7 @@ def turn_work(study: Study, rotated: Rotated) -> None:
             continue
         fields = vars(record)
         changes: dict[str, Any] = {f: renamed(fields[f]) for f in UID_FIELDS if f in fields}
-        changes |= {f: tuple(map(renamed, fields[f])) for f in UID_LIST_FIELDS if f in fields}
+        changes |= {f: tuple(map(renamed, fields[f])) for f in UID_LIST_FIELDS if fields.get(f)}
         if fields.get("draft"):
             changes["draft"] = names[fields["draft"]]
         if fields.get("labels"):

@@ -14,7 +14,6 @@ from dermotrace.core.formats.importing import Imported, take
 from dermotrace.core.formats.importing.plan import Choice, Plan
 from dermotrace.core.progress import Progress
 from dermotrace.core.study.reading import ReadingSession
-from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 
 
@@ -58,13 +57,17 @@ class ImportController(Controller):
                     session.mark_shown(taken.entry.identity, reference=True)
 
         if session is self.document.session:
-            store = partial(self._take, session.study)
+            store = partial(self._take, session)
             dialog = ImportDialog(self.window, self.workers, session, plan, preview, store)
             dialog.finished.connect(closed)
             dialog.open()
 
-    def _take(self, study: Study, choice: Choice) -> None:
+    def _take(self, session: ReadingSession, choice: Choice) -> None:
+        study = session.study
+
         def done(result: Imported) -> None:
+            if session is self.document.session:
+                self.document.change(lambda session: session.adopt(result.step))
             words = f"Imported {counted(result.count, 'outline')}"
             if result.readers != [study.reader]:
                 words += f" for {', '.join(result.readers)}"

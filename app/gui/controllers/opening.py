@@ -204,9 +204,7 @@ class FolderController(Controller):
         self._poll.start(round(1000 * max(POLL_SECONDS, 40 * seconds)))
         if news:
             session.reference = reference
-            if conflicts := session.reconcile():
-                self.banners.say(" ".join(conflicts), "conflict", urgent=True)
-                self.document.commit()
+            self._relinking.restore_corrections()
             self.use_model()
             self.queue.take_in_files()
             self.refreshed.emit()

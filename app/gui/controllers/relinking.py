@@ -8,12 +8,13 @@ from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.batch import each
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.storage.records import Reconciled
+from dermotrace.core.storage.records import Reconciled, Scale
+from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.turning import Rotated, find_rotated, turn_work
 from dermotrace.core.wording import counted
 
-TOPICS = ("missing", "rotated", "crossed")
+TOPICS = ("missing", "rotated", "crossed", "scales")
 NAMED = 5
 Choices = Mapping[str, Callable[[], object] | None]
 
@@ -22,7 +23,7 @@ Choices = Mapping[str, Callable[[], object] | None]
 class Unresolved:
     missing: list[str]
     rotated: list[Rotated]
-    conflicts: list[str]
+    scales: list[str]
 
 
 class RelinkController(Controller):
@@ -31,6 +32,7 @@ class RelinkController(Controller):
         self._lane = self.workers.lane("relinking")
         self._told: dict[str, str] = {}
         self._conflicts: list[str] = []
+        self._scales: list[str] = []
         self.document.opened.connect(self._forget)
         self.document.changed.connect(self._drop_resolved)
 
@@ -42,9 +44,16 @@ class RelinkController(Controller):
         else:
             self.workers.run("Finding work on changed files", partial(_examine, study), report)
 
+    def restore_corrections(self) -> None:
+        """Bring back what Enter has replaced unseen, here or anywhere else, and say so."""
+        if (session := self.document.session) and (restored := session.reconcile()):
+            self.banners.say(" ".join(restored[:NAMED]), "conflict", urgent=True)
+            self.document.commit()
+
     def _report(self, study: Study, found: Unresolved) -> None:
         if study is not self.document.study:
             return
+        self.restore_corrections()
         count, names = counted(len(found.missing), "missing image"), ", ".join(found.missing)
         missing = [f"Work is kept for {count}: {names}."] if found.missing else []
         self._say("missing", " ".join(missing + study.problems))
@@ -57,8 +66,9 @@ class RelinkController(Controller):
         turn = "Turn my outline too" if len(found.rotated) == 1 else "Turn my outlines too"
         choices = {turn: partial(self._turn, study, found.rotated), "Not now": None}
         self._say("rotated", words if found.rotated else "", choices)
-        self._conflicts = found.conflicts
+        self._conflicts, self._scales = study.conflicts, found.scales
         self._tell_conflicts(study)
+        self._tell_scales(study)
         if self.document.image:
             self.queue.go_to(self.document.name)
         self.state.saver.changed.emit()
@@ -76,6 +86,34 @@ class RelinkController(Controller):
         if names:
             self.banners.dismiss("conflict")
         self._say("crossed", words if names else "", choices)
+
+    def _tell_scales(self, study: Study) -> None:
+        """One image at a time, as each needs a look at its ruler."""
+        if not ((session := self.document.session) and self._scales):
+            self._say("scales", "")
+            return
+        name = self._scales[0]
+        words = (
+            f"{session.title(name)} was given two different scales, in two windows or on two "
+            "computers. The later is used. If that is the wrong one, set the scale again."
+        )
+        choices = {
+            "Show": partial(self._show_scale, study, name),
+            "Keep the later": partial(self._keep_scale, study, name),
+        }
+        self._say("scales", words, choices)
+
+    def _show_scale(self, study: Study, name: str) -> None:
+        self.queue.go_to(name)
+        self._told.pop("scales", None)
+        self._tell_scales(study)
+
+    def _keep_scale(self, study: Study, name: str) -> None:
+        def keep(identity: Identity) -> None:
+            if study is self.document.study and (scale := study.newest(Scale, name)):
+                self.document.change(lambda s: s.add("Keep the scale", [(identity, scale)]))
+
+        self._lane.submit(partial(study.identify, name), keep)
 
     def _say(self, topic: str, words: str, choices: Choices | None = None) -> None:
         """Once: a message that the reader has closed does not come back unless it changes."""
@@ -122,10 +160,13 @@ class RelinkController(Controller):
             if left != self._conflicts:
                 self._conflicts = left
                 self._tell_conflicts(study)
+        if study and self._scales and (left := study.crossed_scales) != self._scales:
+            self._scales = left
+            self._tell_scales(study)
 
     def _forget(self) -> None:
         self.banners.dismiss(*TOPICS)
-        self._told, self._conflicts = {}, []
+        self._told, self._conflicts, self._scales = {}, [], []
 
 
 def _examine(study: Study, progress: Progress = quietly) -> Unresolved:
@@ -134,7 +175,8 @@ def _examine(study: Study, progress: Progress = quietly) -> Unresolved:
     rotated = find_rotated(study)
     there = {one.work for one in rotated}
     missing = sorted({work.sighting.path for work in study.missing if work not in there})
-    return Unresolved(missing, [one for one in rotated if one.work.journal.is_own], study.conflicts)
+    own = [one for one in rotated if one.work.journal.is_own]
+    return Unresolved(missing, own, study.crossed_scales)
 
 
 def _listed(names: list[str]) -> str:

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from dataclasses import replace as changed
 from pathlib import Path
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.formats.importing.plan import Choice, Plan, Taken
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.storage.history import IMPORT
+from dermotrace.core.storage.history import IMPORT, UNDO_IMPORT
 from dermotrace.core.storage.records import Origin, Revision, State
 from dermotrace.core.study.labels import Marking, label_called, labels_of, new_labels
+from dermotrace.core.study.reading.steps import Entry, Step
 from dermotrace.core.study.revising import Standing, revise, standing_of
 from dermotrace.core.study.study import Study
 
@@ -22,7 +24,8 @@ IMPORT_LABELS = "Import labels"
 class Imported:
     """`kept` are the images on which a reader's own work was left as it is.
 
-    `problems` kept an outline out, and `notes` name whatever else was passed over.
+    `problems` kept an outline out, and `notes` name whatever else was passed over. `step` is
+    what was done to the study's own reader's work, for `ReadingSession.adopt`.
     """
 
     count: int = 0
@@ -30,6 +33,11 @@ class Imported:
     kept: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def step(self) -> Step:
+        return Step(IMPORT, self.entries)
 
 
 def import_outlines(
@@ -51,16 +59,18 @@ def take(
 ) -> Imported:
     """Store the chosen outlines. Even with `replace`, earlier work stays in the history."""
     result = Imported(problems=list(choice.problems), notes=list(choice.notes))
-    by_reader, keys = defaultdict(list), _label_keys(study, choice)
+    by_reader, (keys, added) = defaultdict(list), _label_keys(study, choice)
     for taken in choice.taken:
         by_reader[taken.reader or study.reader].append(taken)
+    if by_reader.keys() == {study.reader}:
+        result.entries += added
     for reader, outlines in by_reader.items():
         own = study if reader == study.reader else Study.settled(study.folder, reader)
         result.readers.append(own.reader)
         try:
             for taken in outlines:
                 progress(result.count + len(result.kept), len(choice.taken))
-                if _store(own, taken, keys, replace):
+                if _store(own, taken, keys, replace, result.entries if own is study else []):
                     result.count += 1
                 else:
                     result.kept.append(taken.name)
@@ -71,18 +81,21 @@ def take(
     return result
 
 
-def _label_keys(study: Study, choice: Choice) -> dict[str, str]:
-    """The study's key for each label that is taken. Those that it lacks are added to it."""
+def _label_keys(study: Study, choice: Choice) -> tuple[dict[str, str], list[Entry]]:
+    """The study's key for each label that is taken, and the adding of those that it lacked."""
     names = list(dict.fromkeys(name for taken in choice.taken for name in taken.others))
     present = labels_of(study)
     added = new_labels(present, [name for name in names if not label_called(present, name)])
     for label in added:
         study.add(label)
     study.save()
-    return {n: known.key for n in names if (known := label_called([*present, *added], n))}
+    keys = {n: known.key for n in names if (known := label_called([*present, *added], n))}
+    return keys, [Entry(None, label, changed(label, withdrawn=True)) for label in added]
 
 
-def _store(study: Study, taken: Taken, keys: dict[str, str], replace: bool) -> bool:
+def _store(
+    study: Study, taken: Taken, keys: dict[str, str], replace: bool, entries: list[Entry]
+) -> bool:
     """Returns false if the reader's own work stays instead. Labels that the file lacks stay too."""
     work, identity = study.work(taken.name), taken.entry.identity
     own = [r for r in (work.all(Revision) if work else ()) if r.tool != IMPORT_LABELS]
@@ -103,5 +116,14 @@ def _store(study: Study, taken: Taken, keys: dict[str, str], replace: bool) -> b
         revision = Revision(
             tool=tool, state=after.state, draft="", origin=origin, based_on=after.based_on
         )
-        revise(study, identity, revision, after.draft, labels=labels)
+        earlier = work.latest if work else None
+        written = revise(study, identity, revision, after.draft, labels=labels).all(Revision)[-1]
+        entries.append(Entry(identity, written, _undoing(written, earlier)))
     return given.items() <= labels.items()
+
+
+def _undoing(imported: Revision, earlier: Revision | None) -> Revision:
+    """It names the earlier outlines' blobs, so that undo holds no outline in memory."""
+    earlier = earlier or Revision(tool="", state=State.NEW, draft="")
+    tool = UNDO_IMPORT if imported.tool == IMPORT else "Undo"
+    return changed(earlier, tool=tool, gesture=False, seconds=0.0)

@@ -11,18 +11,28 @@ from dermotrace.core.editing.draft import Draft
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.settings import about_folder, remember_folder
-from dermotrace.core.storage.history import BULK
+from dermotrace.core.storage.history import BULK, IMPORT
 from dermotrace.core.storage.naming import reader_key
-from dermotrace.core.storage.records import Label, Note, Record, Revision, Rules, State, Verdict
-from dermotrace.core.study.identity import Identity
+from dermotrace.core.storage.records import (
+    Label,
+    Note,
+    Origin,
+    Record,
+    Revision,
+    Rules,
+    State,
+    Verdict,
+)
+from dermotrace.core.study.identity import Identity, stamp_of
 from dermotrace.core.study.labels import Marking, labels_of
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
-from dermotrace.core.study.reading.other_windows import OwnRevisions
+from dermotrace.core.study.reading.other_windows import OwnRevisions, restore_corrections
 from dermotrace.core.study.reading.rules import OthersRules, rules_owner, same_rules
 from dermotrace.core.study.reading.steps import Change, Entry, Step, entry, renewed
 from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reading.visibility import Visibility
 from dermotrace.core.study.reference import Reference
+from dermotrace.core.study.repeats import original
 from dermotrace.core.study.revising import Standing, revise
 from dermotrace.core.study.study import Study
 
@@ -32,7 +42,7 @@ UNDO_DEPTH = 500
 
 
 class Outdated(UserError):
-    """The work on an image has changed since it was loaded. Nothing was written."""
+    """An image, or the work on it, has changed since it was loaded. Nothing was written."""
 
 
 class ReadingSession(Visibility):
@@ -140,11 +150,13 @@ class ReadingSession(Visibility):
 
     def accept(self, image: LoadedImage) -> bool:
         """Accept the outline, or approve it if it is a colleague's. False if it is empty."""
+        self._check_picture(image)
         if parts := self._acceptance(image):
             self.perform(Step("Approve" if self.judging(image) else "Accept", parts))
         return bool(parts) or image.standing.state == State.ACCEPTED
 
     def accept_no_lesion(self, image: LoadedImage) -> None:
+        self._check_picture(image)
         if draft := self.draft(image):
             nothing = Draft(Outline.empty(draft.outline.size))
             self.perform(Step("No lesion", self._accepted(image, nothing)))
@@ -227,6 +239,11 @@ class ReadingSession(Visibility):
         """Write a step, and put it on the undo stack. One with no parts does nothing."""
         if step.parts:
             self._write(step, step.label)
+            self.adopt(step)
+
+    def adopt(self, step: Step) -> None:
+        """Put on the undo stack a step that a long job, such as an import, has already written."""
+        if step.parts:
             self.done[:] = [*self.done[-UNDO_DEPTH:], step]
             self.undone.clear()
 
@@ -243,7 +260,7 @@ class ReadingSession(Visibility):
 
     def reconcile(self) -> list[str]:
         """After `study.refresh`: mend and report what was done unaware of another window's work."""
-        return self._own.reconcile()
+        return restore_corrections(self.study)
 
     def save(self) -> None:
         """Put everything on disk, or raise `NotSaved`."""
@@ -286,6 +303,14 @@ class ReadingSession(Visibility):
         self._take_up(image)
         return Change(image.identity, image.standing, after, self._current_proposal(image))
 
+    def _check_picture(self, image: LoadedImage) -> None:
+        """A file that is out of reach is no obstacle: the work waits for it."""
+        stamp = stamp_of(self.study.folder / original(image.name))
+        if image.identity and stamp not in (None, image.identity.stamp):
+            raise Outdated(
+                f"The file of {self.title(image.name)} has just been changed. Look at it again."
+            )
+
     def _take_up(self, image: LoadedImage) -> None:
         """Whoever acts on an image has seen it, and must have seen it as it is now."""
         if not self.is_current(image):
@@ -297,7 +322,13 @@ class ReadingSession(Visibility):
             return None
         step = source.pop()
         for part in step.parts:
-            if isinstance(part, Change) and not self._own.is_latest(name := part.identity.name):
+            if isinstance(part, Change):
+                holds = self._own.is_latest(name := part.identity.name)
+            elif part.identity and isinstance(part.record, Revision):
+                holds = self._own.still_holds(name := part.identity.name, part.record)
+            else:
+                continue
+            if not holds:
                 raise Outdated(f"“{step.label}” stays, as {name} has been changed since.")
         target.append(opposite := step.reversed())
         self._write(opposite, tool)
@@ -314,6 +345,9 @@ class ReadingSession(Visibility):
                 self._since = now
             elif part.identity:
                 self.study.record(part.identity, renewed(part.record), part.blobs)
+                if isinstance(gone := part.undo, Revision) and gone.tool == IMPORT:
+                    by_model = gone.origin == Origin.MODEL
+                    self.mark_shown(part.identity, proposal=by_model, reference=not by_model)
             else:
                 self.study.add(renewed(part.record), part.blobs)
 
@@ -345,7 +379,7 @@ class ReadingSession(Visibility):
             based_on=after.based_on,
         )
         work = revise(self.study, identity, revision, after.draft, change.proposal, after.labels)
-        self._own.add(identity, work)
+        self._own.add(work)
         image = self._images.get(identity.name)
         if image and image.identity == identity:
             if change.proposal and (change.before.state == State.NEW or not image.stored):

@@ -5,7 +5,7 @@ from PIL import Image
 
 from dermotrace.core import read_image
 from dermotrace.core.settings import about_folder, remember_folder
-from dermotrace.core.storage.records import State
+from dermotrace.core.storage.records import Scale, State
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 
@@ -25,9 +25,11 @@ def poll(hands):
 def test_a_file_rotated_just_before_enter_is_not_accepted_until_its_outline_is_turned(
     hands, images
 ):
+    hands.command("looser")
     study, shown = hands.document.study, hands.outline
     rotate(images / FIRST)
     hands.key("Return")
+    assert (hands.document.name, hands.outline.size) == (FIRST, (300, 400))
     poll(hands)
     assert (study.state(FIRST), select(study)) == (State.NEW, [])
     assert "has been rotated" in hands.messages
@@ -64,10 +66,17 @@ def test_work_and_choices_follow_a_folder_that_is_renamed(open_window, images):
 
 def test_edits_that_crossed_are_told_until_the_reader_has_chosen(open_window, images):
     one, two = Study(images, "Ann"), Study(images, "Ann")
-    put(one, SECOND, disc(radius=20))
-    put(two, SECOND, disc(radius=30))
+    put(one, SECOND, disc(radius=20), gesture=True)
+    put(two, SECOND, disc(radius=30), gesture=True)
+    for study, spacing in ((one, 0.1), (two, 0.01)):
+        study.record(study.identify(FIRST), Scale(spacing=(spacing, spacing), source="ruler"))
+        study.save()
     hands = open_window(images)
     assert f"{SECOND} was also corrected" in hands.messages
+    assert f"{FIRST} was given two different scales" in hands.messages
+    hands.push("Keep the later", hands.window.banners.shown["scales"])
+    assert "different scales" not in hands.messages
+    assert Study(images, "Bob").scale(FIRST)[0] == (0.01, 0.01)
     hands.push("Show", hands.window.banners)
     assert hands.outline == disc(radius=30)
     hands.push("Keep the later")
