@@ -169,7 +169,7 @@ def report(
     asking, viewer = ReadingSession.resume(study), None
     if asking.blind:
         say(BLIND.format(study.reader))
-    elif reader is None and not has_work and study.colleagues:
+    elif reader is None and not has_work and study.colleagues and not asking.coordinates:
         study, viewer = open_study(folder, study.colleagues[0]), asking
         say(
             f"You have no work here, so this is the report for {study.reader}. --reader names "

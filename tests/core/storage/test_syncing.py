@@ -1,4 +1,7 @@
-"""Synced folders, shares that drop, renamed folders and read-only ones."""
+"""Synced folders, shares that drop, renamed folders and read-only ones.
+
+A folder is put out of reach by moving it to a hidden name elsewhere, where it is not looked for.
+"""
 
 import os
 import shutil
@@ -130,7 +133,7 @@ def test_nothing_is_written_into_an_empty_mount_point(images, home, tmp_path, sa
     if saved_before:
         put(study, SECOND, disc())
     identity = study.identify(FIRST)
-    server = images.rename(tmp_path / "server")
+    server = images.rename(tmp_path / ".server")
     images.mkdir()
     study.record(identity, Note(text="kept"))
     study.cache.put("key", b"thumbnail")
@@ -165,7 +168,7 @@ def test_work_follows_a_folder_that_is_renamed_while_it_is_open(images, levels):
 def test_waiting_work_finds_its_study_under_any_name_and_no_other(images, tmp_path, home):
     study = Study(images, "Ann")
     study.record(study.identify(FIRST), Note(text="found"))
-    moved = images.rename(tmp_path / "archived")
+    moved = images.rename(tmp_path / ".archived")
     images.mkdir()
     shutil.copyfile(moved / SECOND, images / FIRST)
     with pytest.raises(NotSaved):
@@ -247,7 +250,7 @@ def test_work_that_waits_for_a_folder_that_has_become_read_only_is_not_hidden(
 ):
     study = Study(images, "Ann")
     study.record(study.identify(FIRST), Note(text="waiting"))
-    away = images.rename(tmp_path / "away")
+    away = images.rename(tmp_path / ".away")
     with pytest.raises(NotSaved):
         study.save()
     read_only.add(away.rename(images) / REVIEW)

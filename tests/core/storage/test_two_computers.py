@@ -123,7 +123,7 @@ class World:
 
     def drop_share(self, computer):
         if not computer.away:
-            computer.away = computer.folder.rename(self.top / f"server-{self.step}")
+            computer.away = computer.folder.rename(self.top / f".server-{self.step}")
             computer.folder.mkdir()
 
     def restore_share(self, computer):
