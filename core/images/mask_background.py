@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from dermotrace.core.errors import Flaw
+from dermotrace.core.geometry import raster
 from dermotrace.core.images.mask_levels import Level, Levels
 from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Mask
@@ -13,6 +14,9 @@ from dermotrace.core.picture import Mask
 SIDE, BAND = 128, 21
 DARKER, MUCH_DARKER = 0.9, 0.7
 """The brightness of a lesion, as a share of the skin's, that settles some doubt and much."""
+STEPS = 0.0002
+"""Bays that take less of the frame than this are only the steps of a straight border."""
+WAY_OUT = "Save the lesion as 1 and the skin as 0"
 FIELD_STOP = 40
 """What is darker than this in every colour, and reaches the edge, is the dermoscope's rim."""
 
@@ -20,7 +24,11 @@ FIELD_STOP = 40
 def background_of(levels: Levels, image: Path | None) -> Level | None:
     """The blank level, unless it lies as a lesion does and another lies round it as skin does."""
     masks, blank = levels.masks, levels.blank
-    if len(masks) == 1 or levels.ours or (blank == 0 and levels.are_numbers(masks)):
+    if len(masks) == 1 or levels.ours:
+        return blank
+    if blank == 0 and levels.are_numbers(masks):
+        if len(masks) == 2 and image and _is_surely_skin(~masks[0], image):
+            raise Flaw(f"it seems to mark the skin, and to leave the lesion at 0. {WAY_OUT}")
         return blank
     outer = max(masks, key=lambda level: _edge_share(masks[level]))
     if blank is None or blank not in masks:
@@ -35,26 +43,67 @@ def background_of(levels: Levels, image: Path | None) -> Level | None:
 def _is_skin(marked: Mask, image: Path | None) -> bool:
     """Whether what the file seems to mark is the skin, as in a black drawing on white.
 
-    A large lesion also reaches the edges, but holds less of them than it does of the whole frame.
+    A large lesion also reaches the edges, but holds less of them than it does of the whole frame,
+    and it bulges where skin is hollow. Raises where neither the shape nor the picture settles it.
     """
-    edge, corners = _edge_share(marked), int(marked[[0, 0, -1, -1], [0, -1, 0, -1]].sum())
-    if edge < 0.5 and corners < 3:
+    corners, area = _corners(marked), np.count_nonzero(marked) / marked.size
+    around = _edge_share(marked) > area
+    if not corners and not around:
         return False
-    area = np.count_nonzero(marked) / marked.size
-    around = edge > area and corners >= 2
-    ratio = _brightness_of_the_rest(marked, image) if image else None
-    if ratio and around and ratio < DARKER:
+    if corners == 4 and _is_margin(marked):
+        raise Flaw("it has a margin, as a figure does. Save the mask alone, at its image's size")
+    suspect = _is_shaped_as_skin(marked, around)
+    if not suspect and corners < 2:
+        return False
+    ratio = (_brightness_of_the_rest(marked, image) if image else None) or 1
+    if ratio < DARKER and (suspect or around):
         return True
-    if ratio and corners >= 2 and ratio < MUCH_DARKER and _is_one_piece(~marked):
+    if ratio < MUCH_DARKER and _is_one_piece(~marked):
         return True  # a lesion that the frame cuts through
-    if not around or area > 0.998 or (ratio and ratio > 1 / DARKER):
+    # Dark corners round a large pale part may be the dermoscope's shadow.
+    if not suspect or (ratio > 1 / MUCH_DARKER and (area > 0.5 or corners < 3)):
         return False
-    if image and corners < 4:
-        raise Flaw(
-            "neither it nor the picture shows which side of the border is the lesion. Save the "
-            "lesion as 1 and the skin as 0"
-        )
-    return corners == 4
+    if corners == 4 and around and ratio < 1 / DARKER and area < 0.998:
+        return True
+    sources = "neither it nor the picture shows" if image else "without the picture, it is unclear"
+    raise Flaw(f"{sources} which side of the border is the lesion. {WAY_OUT}")
+
+
+def _is_shaped_as_skin(marked: Mask, around: bool) -> bool:
+    corners, bays, bulges = _corners(marked), _wrapped_by(marked), _wrapped_by(~marked)
+    if bays < STEPS:
+        return around and corners > 2
+    if around:
+        return corners > 2 or bays > bulges or (corners == 2 and bulges < 0.25 * np.mean(marked))
+    return corners > 1 and bays > (2 if corners > 2 else 8) * bulges
+
+
+def _is_surely_skin(marked: Mask, image: Path) -> bool:
+    if _corners(marked) < 4 or _edge_share(marked) <= np.mean(marked):
+        return False
+    return (_brightness_of_the_rest(marked, image) or 1) < DARKER
+
+
+def _corners(mask: Mask) -> int:
+    return int(mask[[0, 0, -1, -1], [0, -1, 0, -1]].sum())
+
+
+def _is_margin(marked: Mask) -> bool:
+    box = marked[raster.bounds(~marked)]
+    return box.size > 0.5 * marked.size and box.size < marked.size and not _edge_share(box)
+
+
+def _wrapped_by(mask: Mask) -> float:
+    """The share of the frame that lies in the bays and holes of its parts."""
+    import cv2
+
+    step = 1 + max(mask.shape) // (2 * SIDE)
+    small = mask[::step, ::step].astype(np.uint8)
+    borders = cv2.findContours(small, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hulls = np.zeros_like(small)
+    for border in borders:
+        cv2.fillConvexPoly(hulls, cv2.convexHull(border), (1,))
+    return float(np.mean(hulls > small))
 
 
 def _is_one_piece(mask: Mask) -> bool:
