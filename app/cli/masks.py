@@ -46,6 +46,9 @@ def segment(
 def score(
     masks: Annotated[Path, Argument(help="The masks to score: a folder, or one file.")],
     reference: Annotated[Path, Argument(help="The reference masks: a folder, or one file.")],
+    images: Annotated[
+        Path | None, Option(help="The pictures, for masks that do not show which side is skin.")
+    ] = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, Option(help="Also write each image's scores to this file.")] = None,
     protocol: Annotated[
@@ -68,6 +71,7 @@ def score(
         result = score_folders.score(
             masks,
             reference,
+            images=images,
             paper=protocol == Protocol.PAPER,
             by=(fields, by) if fields and by else None,
             progress=progress,

@@ -13,7 +13,7 @@ from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.metrics import Scores, border_points, compare, nearest_distances
 from dermotrace.core.images.file_names import base_name, prefix_of
-from dermotrace.core.images.listing import scan_masks
+from dermotrace.core.images.listing import scan, scan_masks
 from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_of
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.picture import Mask
@@ -56,19 +56,21 @@ def score(
     masks: Path,
     references: Path,
     *,
+    images: Path | None = None,
     paper: bool = False,
     by: tuple[Path, str] | None = None,
     progress: Progress = quietly,
 ) -> Scoring:
     """Each of the two may be a folder or one file. Distances are in pixels.
 
+    The pictures in `images` settle which side of a mask's border is the lesion, if it leaves doubt.
     `by` is a table with a row for each image, and the column by which to group the scores.
     """
     result, batch, pooled = Scoring(), [], []
 
     def run(pair: tuple[str, Path, Path]) -> tuple[Scores, list[Mask]]:
         name, *paths = pair
-        both = [read_mask(path) for path in paths]
+        both = [read_mask(path, pictures.get(name)) for path in paths]
         small, large = sorted((0, 1), key=lambda index: both[index].size)
         check_fit(
             size_of(both[small]), size := size_of(both[large]), str(paths[small]), str(paths[large])
@@ -78,6 +80,7 @@ def score(
         return compare(ours, theirs), [scale_mask(mask, PAPER_SIZE) for mask in both if paper]
 
     pairs = _pairs(masks, references, result.problems)
+    pictures = _pictures(images, [name for name, _, _ in pairs]) if images else {}
     if by:
         result.fields = _column_of(*by, masks, [name for name, _, _ in pairs])
     for (name, _, _), (scores, reduced) in each(pairs, run, result.problems, progress):
@@ -152,8 +155,21 @@ def _pairs(masks: Path, references: Path, problems: list[str]) -> list[tuple[str
     return pairs
 
 
+def _pictures(folder: Path, names: Sequence[str]) -> dict[str, Path]:
+    """The image of each name that has just one."""
+    pairing = Pairing(scan(folder).images, {f"{name}.png": name for name in names})
+    fitting = {name: pairing.fitted(mask) for mask, name in pairing.masks.items()}
+    if names and not any(fitting.values()):
+        raise UserError(
+            f"{folder} holds no image for these masks. Give the folder of their images."
+        )
+    return {name: folder / own[0] for name, own in fitting.items() if len(own) == 1}
+
+
 def _files(place: Path) -> dict[str, Path]:
     files = {place.name: place} if place.is_file() else {n: place / n for n in scan_masks(place)}
     if not files:
-        raise UserError(f"{place} holds no masks.")
+        raise UserError(
+            f"{place} holds no masks as pictures. To score another format, import it first."
+        )
     return files

@@ -71,7 +71,8 @@ def _regions(results: list[Entry], target: Target) -> Regions:
         label = _label_in(result) or labels.get(result.get("id"), LESION)
         match kind.removesuffix("labels"):
             case "polygon":
-                shapes.polygon(label, points_in(value["points"]) * scale)
+                draw = shapes.line if value.get("closed") is False else shapes.polygon
+                draw(label, points_in(value["points"]) * scale)
             case "brush":
                 shapes.pixels(label, _brushed(value["rle"], size))
             case "ellipse":

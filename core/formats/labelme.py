@@ -18,7 +18,7 @@ from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import Outline, valid_area
 from dermotrace.core.images.file_names import suffix
-from dermotrace.core.images.lesion_label import LESION
+from dermotrace.core.images.lesion_label import LESION, quoted, says_no_lesion
 from dermotrace.core.images.read import read_image
 from dermotrace.core.picture import Size, check_size
 from dermotrace.core.study.selection import Chosen
@@ -97,6 +97,9 @@ def read(document: dict[str, Any], target: Target) -> Regions:
     regions, flags = _drawn(document, size), document.get("flags")
     ticked = [flag for flag, on in flags.items() if on is True] if isinstance(flags, dict) else []
     absent = [flag.removeprefix(ABSENT) for flag in ticked if flag.startswith(ABSENT)]
+    classes = [flag for flag in ticked if flag != BY_MODEL and not flag.startswith(ABSENT)]
+    if classes and not document["shapes"] and not any(map(says_no_lesion, classes)):
+        raise Flaw(f"it has only flags, {quoted(classes)}, and no shape. Draw the lesion in it")
     regions.by_model = BY_MODEL in ticked
     return with_absent(regions, size, absent) if absent else regions
 

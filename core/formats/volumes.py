@@ -3,6 +3,7 @@
 import gzip
 import math
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from dermotrace.core.formats.found import BY_MODEL, Found, Regions, Target
 from dermotrace.core.formats.masks import regions_of
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.mask_background import fits_better
 from dermotrace.core.images.mask_levels import levels_of
+from dermotrace.core.images.mask_png import SOFTWARE
 from dermotrace.core.images.masks import labels_of
 from dermotrace.core.images.read import is_turned
 from dermotrace.core.picture import Mask, check_size
@@ -45,6 +48,7 @@ class NiftiWriter(Writer):
         volume.set_sform(affine, "scanner")
         volume.header.set_xyzt_units("mm" if spacing else "unknown")
         volume.header["descrip"] = BY_MODEL if item.by_model else ""
+        volume.header["intent_name"] = SOFTWARE
         return gzip.compress(volume.to_bytes(), 1, mtime=0)
 
 
@@ -65,7 +69,8 @@ def _from_nifti(path: Path, target: Target, label: str = "") -> Regions:
     upright = _upright(values, frame[:2, :2], frame[:2, 3], target)
     if label:
         return Regions({label: Outline.from_mask(upright > 0)})
-    regions = regions_of(labels_of(levels_of(upright), target.path, {}))
+    ours = volume.header["intent_name"].item() == SOFTWARE.encode()
+    regions = regions_of(labels_of(replace(levels_of(upright), ours=ours), target.path, {}))
     regions.by_model = volume.header["descrip"].item() == BY_MODEL.encode()
     return regions
 
@@ -123,13 +128,19 @@ def _upright(
     """Rows by columns. `steps` has a column for each of the file's axes, in ITK's directions."""
     if abs(steps[0, 1]) > abs(steps[0, 0]):
         values, steps = values.T, steps[:, ::-1]
+    smaller = values.size < math.prod(target.size)
     # A reversed axis starts at the picture's far side. One that starts at 0 only has numpy's signs.
     for axis, length in enumerate(values.shape[::-1]):
         step = steps[axis, axis]
         if step < 0 and math.isclose(origin[axis], -step * (length - 1), abs_tol=-1.01 * step):
             values = np.flip(values, 1 - axis)
-    rows_first = values.shape == target.size != values.shape[::-1]
-    return values.T if rows_first and _is_from_numpy(steps, target) else values
+        elif smaller and abs(origin[axis]) > abs(step) > 0:
+            raise Flaw("it is cropped out of the image. Save it at the image's size")
+    if values.shape != target.size or not _is_from_numpy(steps, target):
+        return values
+    # The size tells which axis came first, but for a square only the picture can.
+    square = target.size[0] == target.size[1]
+    return values if square and not fits_better(values.T > 0, values > 0, target.path) else values.T
 
 
 def _is_from_numpy(steps: np.ndarray, target: Target) -> bool:

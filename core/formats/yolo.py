@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -28,6 +29,8 @@ CLASS_LISTS = (FILE, "dataset.yaml", "data.yml", "classes.txt", "obj.names")
 CLASS_LIST_DEPTH = 4
 ABSENT = "absent"
 """Our addition to the YAML file: for a text file, the labels that were looked for in vain."""
+MODELS = "drawn_by_a_model"
+"""Our other addition: the text files that no person drew or corrected."""
 FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.,\deE]+){4}")
 
 
@@ -42,6 +45,7 @@ class YoloWriter(DatasetWriter):
         super().__init__(study, chosen, folder, keep_names=True)
         self._classes = [LESION, *self.label_names(*chosen)]
         self._absent: dict[str, list[str]] = {}
+        self._by_model: list[str] = []
 
     def files(self, item: Chosen) -> list[str]:
         place = f"{self._splits.get(item.name, 'val')}/{self.stems[item.name]}"
@@ -59,6 +63,8 @@ class YoloWriter(DatasetWriter):
         absent = [name for name, own in {LESION: outline, **labels}.items() if own.is_empty]
         if labels and absent:
             self._absent[self.files(item)[1]] = absent
+        if item.by_model:
+            self._by_model.append(self.files(item)[1])
 
     def finish(self) -> None:
         names = dict(enumerate(self._classes))
@@ -68,6 +74,7 @@ class YoloWriter(DatasetWriter):
             "names": names,
         }
         described |= {ABSENT: self._absent} if self._absent else {}
+        described |= {MODELS: sorted(self._by_model)} if self._by_model else {}
         with replacing(self.folder / FILE) as path:
             path.write_text(yaml.safe_dump(described), "ascii")
 
@@ -93,14 +100,14 @@ def find(path: Path) -> Found:
     if (
         not start.strip()
         and "labels" not in path.parts[-CLASS_LIST_DEPTH:]
-        and not _described(path)[0]
+        and not _described(path).classes
     ):
         raise NotOutlines("empty")
     return Found(path, partial(_regions, path))
 
 
 def _regions(path: Path, target: Target) -> Regions:
-    classes, absent = _described(path)
+    classes, absent, by_model = _described(path)
     shapes = Shapes(target.size, classes.values())
     for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
         if not line.strip():
@@ -117,22 +124,34 @@ def _regions(path: Path, target: Target) -> Regions:
             shapes.flaw(label, "its coordinates do not run from 0 to 1. Export it again")
         else:
             shapes.polygon(label, points * target.size)
-    return with_absent(shapes.regions(), target.size, absent) if absent else shapes.regions()
+    regions = replace(shapes.regions(), by_model=by_model)
+    return with_absent(regions, target.size, absent) if absent else regions
 
 
-def _described(path: Path) -> tuple[dict[int, str], list[str]]:
-    """The classes' names, and the labels that are absent from this file's image."""
+class _Described(NamedTuple):
+    """The classes' names, and what the list of them says about one text file."""
+
+    classes: dict[int, str]
+    absent: list[str]
+    by_model: bool
+
+
+def _described(path: Path) -> _Described:
     lists = (folder / name for folder in path.parents[:CLASS_LIST_DEPTH] for name in CLASS_LISTS)
     if not (found := next((file for file in lists if file.is_file()), None)):
-        return {}, []
+        return _Described({}, [], False)
     with reading(found):
         text = found.read_text("utf-8-sig")
         is_yaml = found.suffix in (".yaml", ".yml")
         document: Any = _parsed(text) if is_yaml else {"names": text.strip().splitlines()}
+        if "kpt_shape" in document:
+            raise Flaw("it describes key points rather than polygons. Export a segmentation")
         names = document.get("names", ())
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        absent = document.get(ABSENT, {}).get(path.relative_to(found.parent).as_posix(), [])
-        return {int(index): str(name).strip() for index, name in pairs}, absent
+        classes = {int(index): str(name).strip() for index, name in pairs}
+        own = path.relative_to(found.parent).as_posix()
+        absent = document.get(ABSENT, {}).get(own, [])
+        return _Described(classes, absent, own in document.get(MODELS, ()))
 
 
 @lru_cache(1)

@@ -65,6 +65,12 @@ def unnamed_masks(folder: Path, names: Sequence[str], stems: Sequence[str]) -> s
     return masks
 
 
+def masks_called_so(folder: Path, names: Sequence[str], stems: Sequence[str]) -> Sequence[str]:
+    """The masks among files whose names begin as mask.png and gt_1.png do."""
+    called = [name for name, own in zip(names, stems, strict=True) if MASK_WORD.match(own)]
+    return _masks_among(folder, sorted(called, key=lambda name: (stem(name), name)))
+
+
 def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:
     """The folders next to an opened one that hold the masks of its images."""
     if IMAGE_FOLDER.match(folder.parent.name) and SPLIT.match(folder.name):  # images/train

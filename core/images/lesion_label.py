@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 
 LESION = "lesion"
 CALLED_LESION = re.compile(r"(skin[ _-]?)?lesions?[ _-]?\d*")
+NO_LESION = re.compile(r"(no|not|non|without)[ _-]?(an? )?(skin[ _-]?)?lesions?")
+OTHER_THING = re.compile(r"(ruler|scale|hair|ink|marker|bubble|((normal|healthy)[ _-]?)?skin)s?")
 
 
 def lesion_among(
@@ -19,7 +21,7 @@ def lesion_among(
 
     They are those that the user asked for, or else those called lesion, or else the only one.
     `numbered` labels count the lesion's parts. If the labels that the file has `declared` include
-    the lesion, no other stands in for it.
+    the lesion, no other stands in for it, and a ruler or the skin never does.
     """
     asked = set(map(label_key, wanted))
     if chosen := [label for label in labels if label_key(label) in asked]:
@@ -28,11 +30,17 @@ def lesion_among(
         return called
     if any(is_lesion(label) or label_key(label) in asked for label in declared):
         return []
+    if any(says_no_lesion(label) or OTHER_THING.fullmatch(label_key(label)) for label in labels):
+        return []
     return list(labels) if numbered or len(set(map(label_key, labels))) == 1 else []
 
 
 def is_lesion(label: str) -> bool:
     return bool(CALLED_LESION.fullmatch(label_key(label)))
+
+
+def says_no_lesion(label: str) -> bool:
+    return bool(NO_LESION.fullmatch(label_key(label)))
 
 
 def is_background(label: str) -> bool:

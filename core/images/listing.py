@@ -21,7 +21,7 @@ from dermotrace.core.images.file_names import (
     stem,
     suffix,
 )
-from dermotrace.core.images.layouts import unnamed_masks
+from dermotrace.core.images.layouts import masks_called_so, unnamed_masks
 from dermotrace.core.images.mask_levels import looks_like_mask
 from dermotrace.core.images.read import DICOM_START, starts_as_dicom
 
@@ -29,7 +29,7 @@ REVIEW_FOLDER = "dermotrace-review"
 DEEPEST = 100
 CLUTTER = re.compile(r"\.|(__macosx|@eadir|thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 LEFT_OUT = re.compile(
-    r"^(imd\d+_roi|dicomdir|segmentation(object|classvisualization)[a-z]*)$"
+    r"^(imd\d+_roi|dicomdir|label_viz\.png|segmentation(object|classvisualization)[a-z]*)$"
     r"|_superpixels\.png$|^isic_\d+_attribute_(?!.*\.png$)",
     re.IGNORECASE,
 )
@@ -181,7 +181,8 @@ def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
         else:
             listing.images.append(name)
             image_stems.append(own)
-    if unnamed := unnamed_masks(folder, listing.images, image_stems):
+    unnamed = unnamed_masks(folder, listing.images, image_stems)
+    if unnamed := unnamed.union(masks_called_so(folder, listing.images, image_stems)):
         masks = unnamed.union(listing.masks)
         listing.images = [name for name in files if name not in masks]
         listing.masks = [name for name in files if name in masks]

@@ -1,14 +1,14 @@
-"""Which of a mask's levels is the skin."""
+"""Which of a mask's levels is the skin, and what the picture says of how a mask lies."""
 
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from dermotrace.core.errors import Flaw
 from dermotrace.core.geometry import raster
 from dermotrace.core.images.mask_levels import Level, Levels
-from dermotrace.core.images.read import read_preview
+from dermotrace.core.images.read import orientation_of, read_preview
 from dermotrace.core.picture import Mask
 
 SIDE, BAND = 128, 21
@@ -16,7 +16,8 @@ DARKER, MUCH_DARKER = 0.9, 0.7
 """The brightness of a lesion, as a share of the skin's, that settles some doubt and much."""
 STEPS = 0.0002
 """Bays that take less of the frame than this are only the steps of a straight border."""
-WAY_OUT = "Save the lesion as 1 and the skin as 0"
+CLEARLY_BETTER = 0.2
+"""How much more a mask must correlate with the picture's darkness when it lies another way."""
 FIELD_STOP = 40
 """What is darker than this in every colour, and reaches the edge, is the dermoscope's rim."""
 
@@ -28,7 +29,10 @@ def background_of(levels: Levels, image: Path | None) -> Level | None:
         return blank
     if blank == 0 and levels.are_numbers(masks):
         if len(masks) == 2 and image and _is_surely_skin(~masks[0], image):
-            raise Flaw(f"it seems to mark the skin, and to leave the lesion at 0. {WAY_OUT}")
+            raise Flaw(
+                "it seems to mark the skin, and to leave the lesion at 0. Swap its two values, or "
+                "make the skin transparent"
+            )
         return blank
     outer = max(masks, key=lambda level: _edge_share(masks[level]))
     if blank is None or blank not in masks:
@@ -40,6 +44,34 @@ def background_of(levels: Levels, image: Path | None) -> Level | None:
     return other if _is_skin(masks[other], image) else blank
 
 
+def check_way_up(mask: Mask, image: Path) -> None:
+    """Refuse a mask that was drawn on the pixels as stored, even if its size fits."""
+    if (orientation := orientation_of(image)) == 1:
+        return
+    turned = Image.fromarray(mask)
+    turned.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(turned, in_place=True)
+    if fits_better(np.asarray(turned), mask, image):
+        raise Flaw(
+            "it fits the photo only as that is stored, not as it is shown. Was it drawn in a "
+            "program that ignores the camera's rotation? Turn the mask upright"
+        )
+
+
+def fits_better(mask: Mask, other: Mask, image: Path) -> bool:
+    """Whether the first lies on what is dark in the picture clearly more than the other does."""
+    if mask.shape != other.shape or np.array_equal(mask, other):
+        return False
+    darkness = -_small_picture(image).sum(axis=2).ravel()
+    darkness -= darkness.mean()
+
+    def correlation(own: Mask) -> float:
+        inside = _small_mask(own).ravel()
+        return float(np.mean(darkness * inside) / max(darkness.std() * inside.std(), 1e-9))
+
+    return correlation(mask) > max(correlation(other), 0) + CLEARLY_BETTER
+
+
 def _is_skin(marked: Mask, image: Path | None) -> bool:
     """Whether what the file seems to mark is the skin, as in a black drawing on white.
 
@@ -47,7 +79,7 @@ def _is_skin(marked: Mask, image: Path | None) -> bool:
     and it bulges where skin is hollow. Raises where neither the shape nor the picture settles it.
     """
     corners, area = _corners(marked), np.count_nonzero(marked) / marked.size
-    around = _edge_share(marked) > area
+    around = bool(_edge_share(marked) > area)
     if not corners and not around:
         return False
     if corners == 4 and _is_margin(marked):
@@ -61,12 +93,15 @@ def _is_skin(marked: Mask, image: Path | None) -> bool:
     if ratio < MUCH_DARKER and _is_one_piece(~marked):
         return True  # a lesion that the frame cuts through
     # Dark corners round a large pale part may be the dermoscope's shadow.
-    if not suspect or (ratio > 1 / MUCH_DARKER and (area > 0.5 or corners < 3)):
+    confirmed = ratio > 1 / DARKER if corners < 3 else ratio > 1 / MUCH_DARKER and area > 0.5
+    if not suspect or confirmed:
         return False
     if corners == 4 and around and ratio < 1 / DARKER and area < 0.998:
         return True
-    sources = "neither it nor the picture shows" if image else "without the picture, it is unclear"
-    raise Flaw(f"{sources} which side of the border is the lesion. {WAY_OUT}")
+    doubt = "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"
+    if image:
+        raise Flaw(f"neither it nor the picture shows {doubt}")
+    raise Flaw(f"it does not show {doubt}, or give the picture too, as with score's --images")
 
 
 def _is_shaped_as_skin(marked: Mask, around: bool) -> bool:
@@ -74,7 +109,7 @@ def _is_shaped_as_skin(marked: Mask, around: bool) -> bool:
     if bays < STEPS:
         return around and corners > 2
     if around:
-        return corners > 2 or bays > bulges or (corners == 2 and bulges < 0.25 * np.mean(marked))
+        return corners > 1 or bays > bulges
     return corners > 1 and bays > (2 if corners > 2 else 8) * bulges
 
 
@@ -117,6 +152,15 @@ def _edge_share(mask: Mask) -> float:
     return float(np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean())
 
 
+def _small_picture(image: Path) -> np.ndarray:
+    picture = Image.fromarray(read_preview(image, SIDE).pixels)
+    return np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BOX), float)
+
+
+def _small_mask(mask: Mask) -> Mask:
+    return np.asarray(Image.fromarray(mask).resize((SIDE, SIDE), Image.Resampling.NEAREST))
+
+
 def _brightness_of_the_rest(marked: Mask, image: Path) -> float | None:
     """As a share of the marked part's, near their border, so that shading matters little.
 
@@ -124,9 +168,7 @@ def _brightness_of_the_rest(marked: Mask, image: Path) -> float | None:
     """
     from scipy import ndimage
 
-    picture = Image.fromarray(read_preview(image, SIDE).pixels)
-    pixels = np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BOX), float)
-    inside = np.asarray(Image.fromarray(marked).resize((SIDE, SIDE), Image.Resampling.NEAREST))
+    pixels, inside = _small_picture(image), _small_mask(marked)
     near = ndimage.maximum_filter(inside, BAND) != ndimage.minimum_filter(inside, BAND)
     dark = pixels.max(axis=2) < FIELD_STOP
     edges = np.pad(np.zeros((SIDE - 2, SIDE - 2), bool), 1, constant_values=True)

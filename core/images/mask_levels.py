@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from dermotrace.core.errors import Flaw, UserError
 from dermotrace.core.images.mask_png import SOFTWARE
-from dermotrace.core.images.read import FORMATS, reading
+from dermotrace.core.images.read import FORMATS, is_dicom, reading
 from dermotrace.core.picture import Mask, Size, check_size
 
 Level = float | tuple[int, ...]
@@ -26,6 +27,7 @@ PHOTOGRAPH = (
     "it has many shades, so it is a photograph rather than a mask, even if a line is drawn on it. "
     "Save the outline alone, filled, on a plain background"
 )
+STACK = "it is a stack of several pages. Save the lesion's page alone"
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,15 @@ def read_levels(path: Path) -> Levels:
     try:
         opened = Image.open(path, formats=FORMATS)
     except UnidentifiedImageError:
+        if is_dicom(path):
+            raise Flaw("it is DICOM. Import a SEG, and export it as a PNG mask") from None
         if (values := _wide_tiff(path)) is None:
             raise
         return levels_of(values)
     with opened as image:
         check_size(image.size)
+        if _is_stack(image):
+            raise Flaw(STACK)
         deep = image.mode == "RGB" and ";16" in str(getattr(image, "tile", ""))
         image.load()
         if deep and not image.getbbox():
@@ -95,6 +101,15 @@ def levels_of(values: np.ndarray) -> Levels:
     if np.count_nonzero(top) + np.count_nonzero(values == low) == values.size:
         return Levels({low: ~top, high: top}, low)
     return _grey_levels(values, low, high)
+
+
+def _is_stack(image: Image.Image) -> bool:
+    """A smaller second page is a thumbnail, or the next level of a pyramid."""
+    if not getattr(image, "is_animated", False):
+        return False
+    first, second = (page.size for page in islice(ImageSequence.Iterator(image), 2))
+    image.seek(0)
+    return second >= first
 
 
 def _levels_in(image: Image.Image) -> Levels:
@@ -269,6 +284,8 @@ def _wide_tiff(path: Path) -> np.ndarray | None:
         page = tiff.pages.first
         if len(page.shape) != 2:
             raise Flaw("it has several planes of wide numbers. Save one plane, with 8 bits")
+        if len(tiff.pages) > 1:
+            raise Flaw(STACK)
         check_size((page.shape[1], page.shape[0]))
         return page.asarray()
 

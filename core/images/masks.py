@@ -12,7 +12,7 @@ from PIL import Image
 from dermotrace.core.errors import Flaw, UserError
 from dermotrace.core.geometry import raster
 from dermotrace.core.images.lesion_label import LESION, is_background, lesion_among, quoted
-from dermotrace.core.images.mask_background import background_of
+from dermotrace.core.images.mask_background import background_of, check_way_up
 from dermotrace.core.images.mask_levels import BLACK, WHITE, Level, Levels, read_levels
 from dermotrace.core.images.read import reading
 from dermotrace.core.picture import Mask, Size
@@ -46,7 +46,7 @@ def read_mask(path: str | PathLike[str], image: str | PathLike[str] | None = Non
         A PNG, BMP, TIFF, WebP or JPEG file of grey levels, colours, palette indices or alpha.
     image
         The picture that it was drawn on. It is looked at only if the mask leaves doubt about
-        which side of the border is the lesion.
+        which side of the border is the lesion, or if it is stored turned.
 
     Returns
     -------
@@ -72,7 +72,10 @@ def read_mask(path: str | PathLike[str], image: str | PathLike[str] | None = Non
                 f"it marks {quoted(found.masks)}, and it is unclear which is the lesion. Import it "
                 "and choose one, or save the lesion alone"
             )
-        return reduce(np.logical_or, (found.masks[label] for label in labels))
+        lesion: Mask = reduce(np.logical_or, (found.masks[label] for label in labels))
+        if image:
+            check_way_up(lesion, Path(image))
+        return lesion
 
 
 def read_labels(path: Path, image: Path | None = None) -> LabelledMask:
@@ -181,7 +184,7 @@ def check_fit(mask: Size, image: Size, mask_name: str, image_name: str) -> None:
     skew = abs(mask[0] * image[1] - mask[1] * image[0])
     if mask[0] <= image[0] and mask[1] <= image[1] and skew <= max(image):
         return
-    turned = (mask[0] > mask[1]) != (image[0] > image[1])
+    turned = (mask[0] - mask[1]) * (image[0] - image[1]) < 0
     hint = (
         "Was the mask drawn before the photo was rotated?"
         if turned

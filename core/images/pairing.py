@@ -11,6 +11,7 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.images import manifest
 from dermotrace.core.images.file_names import (
     DIGITS,
+    IMAGE_WORD,
     MASK_WORD,
     base_name,
     name_key,
@@ -104,6 +105,7 @@ class _Links:
         self.masks_of: dict[str, list[str]] = defaultdict(list)
         self.images_of: dict[str, list[str]] = defaultdict(list)
         self.tags: dict[str, str] = {}
+        self._images = images
         self._places = {name: place_of(name) for name in (*images, *masks)}
         self._called: dict[str, list[str]] = defaultdict(list)
         for image in images:
@@ -122,6 +124,10 @@ class _Links:
                 keys[mask] = known
             elif renamed := self._before_renaming(base):
                 keys[mask] = renamed
+            elif (word := MASK_WORD.match(base)) and (
+                image := self._after(base[word.end() :], mask)
+            ):
+                keys[mask] = image
             elif (split := split_tag(base, self._called))[0] and "attribute" not in split[1]:
                 fronts[mask] = split
         # One a_left.png may be for an a_left.jpg that is gone. An annotator's name recurs.
@@ -132,6 +138,29 @@ class _Links:
             recurs = tags[tag] > 1 or images[front] > 1
             if front not in untagged and (recurs or MASK_WORD.fullmatch(tag)):
                 keys[mask], self.tags[mask] = [front], tag
+        return keys
+
+    def _after(self, rest: str, mask: str) -> list[str]:
+        """For mask_1.png, the image called 1 or img_1. For mask.png, the only one beside it."""
+        if rest := rest.lstrip("_-. "):
+            keys = [rest] if rest in self._called else self._numbered.get(rest, [])
+        else:
+            keys = self._keys_in.get(self._places[mask], [])
+        return keys if len(keys) == 1 else []
+
+    @cached_property
+    def _numbered(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for key in self._called:
+            if word := IMAGE_WORD.match(key):
+                keys[key[word.end() :].lstrip("_-. ")].append(key)
+        return keys
+
+    @cached_property
+    def _keys_in(self) -> dict[Place, list[str]]:
+        keys = defaultdict(list)
+        for image in self._images:
+            keys[self._places[image]].append(name_key(stem(image)))
         return keys
 
     def _before_renaming(self, key: str) -> list[str]:

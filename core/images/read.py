@@ -73,11 +73,17 @@ def read_header(path: Path) -> Header:
 
 def is_turned(path: Path) -> bool:
     """Whether the pixels are stored another way up than they are shown."""
+    return orientation_of(path) != 1
+
+
+def orientation_of(path: Path) -> int:
+    """EXIF's number for how the pixels are stored, which is 1 for upright."""
     with reading(path):
         if is_dicom(path):
-            return False
+            return 1
         with Image.open(path, formats=FORMATS) as image:
-            return _exif_of(image).get(ExifTags.Base.Orientation) in range(2, 9)
+            number = _exif_of(image).get(ExifTags.Base.Orientation, 1)
+            return int(number) if number in range(2, 9) else 1
 
 
 def is_dicom(path: Path) -> bool:
@@ -101,7 +107,8 @@ def reading(path: Path, subject: str = "") -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # decoders raise nearly every kind of error on a damaged file
-        raise UserError(f"{subject or path.name} cannot be read: {_cause(error, path)}.") from error
+        message = f"{subject or path.name} cannot be read: {_cause(error, path)}"
+        raise UserError(message if message.endswith("?") else f"{message}.") from error
 
 
 def _cause(error: Exception, path: Path) -> str:

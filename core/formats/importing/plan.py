@@ -16,8 +16,9 @@ from dermotrace.core.formats.importing.matching import Match, Matching
 from dermotrace.core.formats.importing.sources import SUPPORTED, Sources
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import is_lesion, label_key, lesion_among, quoted
+from dermotrace.core.images.mask_background import check_way_up
 from dermotrace.core.images.masks import check_fit, scale_mask
-from dermotrace.core.images.read import reading
+from dermotrace.core.images.read import is_turned, reading
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels.catalogue import checked_name, slug
@@ -192,12 +193,15 @@ def _load(study: Study, match: Match) -> Entry:
     identity = study.identify(match.image)
     size, packed = identity.header.size, {}
     with reading(match.found.path, f"{match.file}, for {match.image},"):
-        regions = match.found.load(Target(study.folder / match.image, size))
+        regions = match.found.load(Target(image := study.folder / match.image, size))
+        lesion = lesion_among(regions.outlines) if is_turned(image) else []
         for label, outline in regions.outlines.items():
             subject = f"The image in {match.file}" if match.found.image else match.file
             check_fit(outline.size, size, subject, match.image)
             if outline.size != size:
                 outline = Outline.from_mask(scale_mask(outline.to_mask(), size))
+            if label in lesion:
+                check_way_up(outline.to_mask(), image)
             packed[label] = Draft(outline).to_bytes()
     return Entry(match, identity, replace(regions, outlines={}), packed)
 

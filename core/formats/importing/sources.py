@@ -16,8 +16,8 @@ from dermotrace.core.images.file_names import (
     SUFFIXES,
     base_name,
     name_key,
+    prefix_of,
     split_attribute,
-    stem,
     suffix,
 )
 from dermotrace.core.images.listing import all_files, scan_masks
@@ -45,6 +45,7 @@ class Sources:
         self.found: list[tuple[str, Found]] = []
         self.problems: list[str] = []
         self._passed: dict[str, list[str]] = defaultdict(list)
+        self._yolo_export = manifest.files_in(manifest.path_for(self.folder, Format.YOLO))
         names = [source.name] if source.is_file() else all_files(source, self.problems)
         own = {study.folder / name for name in study.names} if source.is_dir() else set()
         real = self.folder.resolve()
@@ -100,6 +101,8 @@ class Sources:
         elif not entries:
             self._passed["a list of no images"].append(name)
         own = VOLUME.sub("", name) if VOLUME.search(name) else name.removesuffix(path.suffix)
+        if name in self._yolo_export:  # its splits are no folders of the study
+            own = own.split("/", 2)[-1]
         for found in entries:
             self.found.append((own.removesuffix("_seg") if found.uid else own, found))
 
@@ -111,21 +114,22 @@ class Sources:
             for form in (Format.LABELME, Format.COCO)
             for file in manifest.files_in(manifest.path_for(self.folder, form))
         }
-        paired = {name_key(base_name(name)) for name in likely}
+        paired = {name_key(prefix_of(name) + base_name(name)) for name in likely}
         for name in pictures:
             path, own = self.folder / name, name.rpartition(".")[0]
             if name in copies or own in described:
                 self._passed["the picture for a file of outlines"].append(name)
             elif name not in wanted:
                 is_mask = looks_like_mask(path)
-                beside = is_mask and name_key(stem(name)) in paired
-                why = "another mask of the same image" if beside else NOT_FOR_IMPORT
-                self._passed[why if is_mask else PHOTOGRAPH].append(name)
+                if is_mask and name_key(own) in paired:
+                    self.found.append((own, masks.find(path)))  # a.png, a rival of a_mask.png
+                else:
+                    self._passed[NOT_FOR_IMPORT if is_mask else PHOTOGRAPH].append(name)
             elif (mixed or _is_labelme_picture(path)) and not looks_like_mask(path):
                 self._passed[PHOTOGRAPH].append(name)
             elif path.name == "label.png" and path.parent.name.endswith("_json"):
                 image = path.parent.name.removesuffix("_json")  # from labelme_export_json
-                self.found.append((own, replace(masks.find(path), image=image)))
+                self.found.append((own, replace(masks.find(path), mentions=image)))
             else:
                 self.found.append((own, masks.find(path)))
 

@@ -218,6 +218,12 @@ REFUSED = {
     "it is only a box": {f"{STEM}.txt": "0 0.5 0.5 0.2 0.2"},
     "is 300×400": nifti(MASK.T),
     "pixels are in another file": nrrd(MASK, "data file: other.raw"),
+    "“ruler”, and that may not be": labelme(shape(label="ruler")),
+    "“no lesion”, and that may not be": labelme(shape(label="no lesion")),
+    "only flags, “melanoma”": {f"{STEM}.json": {"shapes": [], "flags": {"melanoma": True}}},
+    "key points": {"data.yaml": "kpt_shape: [2, 2]", f"{STEM}.txt": "0 .3 .4 .4 .4 .2 .3 .5 .6"},
+    "cropped out of the image": nrrd(MASK[20:95, 30:130], "space origin: (30,20)"),
+    "are both for the same image": {f"{STEM}.png": MASK, f"{STEM}_mask.png": disc().to_mask()},
     "Unzip it": {"masks.zip": b"PK"},
     f"{STEM}.png, for {FIRST}, is too speckled": {
         f"{STEM}.png": np.indices((300, 400)).sum(0) % 2 > 0
@@ -283,7 +289,7 @@ def test_several_annotators_become_several_readers(images, given, run, files, re
     assert compare(second, MASK).dice < 0.5
 
 
-@pytest.mark.parametrize("form", ["png", "coco", "labelme", "dicom-seg", "nifti"])
+@pytest.mark.parametrize("form", ["png", "coco", "labelme", "dicom-seg", "nifti", "yolo"])
 def test_a_models_mask_stays_a_models_through_import_and_export(study, images, given, form):
     files = {f"{STEM}.png": mask_png.encode(disc(), proposed=True), "synthetic_02.png": MASK}
     put_files(given, files)
