@@ -62,6 +62,14 @@ def test_score_takes_the_pictures_for_a_doubtful_reference(tmp_path, run):
     assert json.loads(run(*command, "--images", tmp_path / "images")[1])["mean"]["dice"] == 1
 
 
+def test_score_replaces_its_own_table_and_no_other(tmp_path, run):
+    mask, table = save(tmp_path / "a.png", LESION), tmp_path / "study.csv"
+    assert [run("score", mask, mask, "--csv", table)[0] for _ in range(2)] == [0, 0]
+    table.write_text("name,diagnosis")
+    assert "in the way" in run("score", mask, mask, "--csv", table)[2]
+    assert table.read_text() == "name,diagnosis"
+
+
 def test_no_real_mask_is_read_as_its_skin_either_way_round(real_data, tmp_path):
     folder, checked = real_data / "ham10000" / "val", 0
     for path in (folder / "masks").iterdir():
