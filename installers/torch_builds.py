@@ -117,6 +117,8 @@ def why_not(card: Card, builds: list[Build]) -> str:
             f"The graphics card is too old: its compute capability is {card.capability}, and "
             f"torch needs {oldest}."
         )
+    if not card.capability and card.driver >= CUDA_12_DRIVER:
+        return "nvidia-smi does not tell the graphics card's compute capability."
     return (
         f"The NVIDIA driver, {card.driver}, is too old. Install {BUILDS[0].driver} or later from "
         "https://www.nvidia.com/drivers/ and run this again."

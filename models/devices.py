@@ -38,18 +38,27 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def training_dtype(device: torch.device) -> torch.dtype:
-    """The quickest precision. bf16 is far slower than fp32 on a CPU that only emulates it."""
+    """The quickest precision. Half precision is slower than fp32 where it is only emulated."""
     if device.type == "cuda":
-        with torch.cuda.device(device):
-            return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+        generation = torch.cuda.get_device_capability(device)[0]
+        # The GTX 16 series has no tensor cores, and its fp16 convolutions can give NaN.
+        if generation < 7 or "GTX 16" in torch.cuda.get_device_name(device):
+            return torch.float32
+        return torch.bfloat16 if generation >= 8 else torch.float16
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return torch.float32
 
 
 def inference_dtype(device: torch.device) -> torch.dtype:
-    """Every CUDA card has fp16, which is finer than bf16, and only gradients outgrow it."""
-    return torch.float16 if device.type == "cuda" else training_dtype(device)
+    """A CUDA card with bf16 has fp16 too, which is finer."""
+    dtype = training_dtype(device)
+    return torch.float16 if device.type == "cuda" and dtype == torch.bfloat16 else dtype
+
+
+def gradient_scaler(device: torch.device) -> torch.amp.GradScaler:
+    """Only fp16 needs it, but unlike cards that average their gradients must scale them alike."""
+    return torch.amp.GradScaler(enabled=device.type == "cuda")
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -59,11 +68,15 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 def process_backend(device: torch.device) -> str:
-    """How the processes under `torchrun` exchange tensors. NCCL uses the current card."""
+    """How the processes under `torchrun` exchange tensors.
+
+    NCCL uses the current card. Windows lacks it, and it refuses two processes on one card.
+    """
     if device.type != "cuda":
         return "gloo"
     torch.cuda.set_device(device)
-    return "cpu:gloo,cuda:nccl"
+    own_cards = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) <= torch.cuda.device_count()
+    return "cpu:gloo,cuda:nccl" if own_cards and torch.distributed.is_nccl_available() else "gloo"
 
 
 @contextmanager

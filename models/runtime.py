@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import torch
+from torch import nn
 
 from dermotrace.core.picture import Pixels
 from dermotrace.models.devices import inference_dtype, replaying
@@ -26,7 +27,15 @@ class Runtime:
         for layer in list(self.network.modules()):
             if fold := getattr(layer, "fold", None):
                 fold()
+        # A variance may be beyond fp16's range, and its channel would then silently go blank.
+        wide = {
+            layer: layer.state_dict()
+            for layer in self.network.modules()
+            if isinstance(layer, nn.BatchNorm2d) and self.dtype == torch.float16
+        }
         self.network.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        for norm, state in wide.items():
+            norm.float().load_state_dict(state)
         self._forward = self.network if hooks else replaying(self.network, device)
         self._turn = nullcontext() if device.type == "cpu" else threading.Lock()
 

@@ -82,8 +82,12 @@ def train(
         raise UserError(f"That recipe trains {settings.arch}, not {arch}.")
     if output.is_dir():
         raise UserError(f"{output} is a folder. Name the model file, such as clinic.safetensors.")
+    curves = output.with_suffix(".svg")
+    if output.suffix.lower() == curves.suffix:
+        raise UserError(f"{curves} is for the curves. Name the model, such as clinic.safetensors.")
     place = choose_device(device)
-    teacher = Segmenter.load(settings.teacher, device) if settings.teacher else None
+    teachers = [locate(stage.teacher) for stage in stages if stage.teacher]
+    teacher = Segmenter.load(teachers[-1], device) if teachers else None
     problems: list[str] = []
     sources, validation = [], []
     with progress_bar("Reading images") as progress:
@@ -102,6 +106,8 @@ def train(
         say(f"Training {settings.arch} on {len(training)} images, validating on {len(validation)}.")
         if problems:
             say(f"{len(problems)} more cannot be used, and are named at the end.")
+        if settings.balance and len({s.weight for _, group in sources for s in group}) == 1:
+            say(f"Warning: no folder's table has a column {settings.balance} to balance by.")
         for ours, theirs in folders.leaks(training, validation):
             say(f"Warning: the validation image {ours} is also a training image ({theirs}).")
     planned = runs.Run.stages(
@@ -116,7 +122,11 @@ def train(
         raise UserError(
             f"{failure} Try a recipe with a smaller batch, or --device cpu."
         ) from failure
+    except KeyboardInterrupt:
+        if first:
+            say("Stopped. The same command goes on from the last checkpoint.")
+        raise
     if first:
-        write_curves(history, output.with_suffix(".svg"))
+        write_curves(history, curves)
         print(f"{output}: validation Jaccard {read_card(output).scores['val_jaccard']:.3f}")
         finish(problems)

@@ -61,6 +61,8 @@ class MDC(nn.Module):
 
     def __init__(self, width: int, rates: Sequence[int]) -> None:
         super().__init__()
+        if not rates or not all(isinstance(rate, int) and rate > 0 for rate in rates):
+            raise ValueError("rates must be a list of whole numbers above 0")
         self.rates = tuple(rates)
         self.kernel = nn.Conv2d(width, width, 3)
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in rates)

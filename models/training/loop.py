@@ -14,7 +14,13 @@ from torch.optim import swa_utils
 from dermotrace.core.batch import THREADS, each
 from dermotrace.core.errors import UserError
 from dermotrace.models import distributed
-from dermotrace.models.devices import gpu_failures, mixed_precision, training_dtype
+from dermotrace.models.devices import (
+    GpuFailed,
+    gpu_failures,
+    gradient_scaler,
+    mixed_precision,
+    training_dtype,
+)
 from dermotrace.models.model import Model
 from dermotrace.models.nets.contract import Network, network_input
 from dermotrace.models.training.batches import Batches
@@ -90,17 +96,17 @@ class Loop:
             self.objective = Objective(network, recipe, threshold, self.teacher)
             self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self.optimizers = optimizers(self.objective, recipe)
+            shared = distributed.world_size() > 1
+            self._loss_of = (
+                nn.parallel.DistributedDataParallel(self.objective) if shared else self.objective
+            )
         teacher_size = (recipe.teacher_size or teacher.card.size) if teacher else None
         self.batches = Batches(samples, recipe, teacher_size, seed, distributed.rank())
         self.total = math.ceil(
             recipe.epochs * len(samples) / recipe.batch / distributed.world_size()
         )
         self.step, self.elapsed = 0, 0.0
-        self.scaler = torch.amp.GradScaler(enabled=training_dtype(device) == torch.float16)
-        shared = distributed.world_size() > 1
-        self._loss_of = (
-            nn.parallel.DistributedDataParallel(self.objective) if shared else self.objective
-        )
+        self.scaler = gradient_scaler(device)
 
     @property
     def averaged(self) -> Network:
@@ -114,12 +120,13 @@ class Loop:
     def __iter__(self) -> Iterator[Step]:
         """Yields after every step. What the caller does meanwhile counts towards the time."""
         # Threads make the next batches meanwhile. A fine-tune's process may not start processes.
+        # They leave the device alone, teacher and all: Apple's cannot take two threads at once.
         threads = min(torch.get_num_threads(), THREADS)
-        coming = each(range(self.step, self.total), self._batch, [], threads=threads)
+        coming = each(range(self.step, self.total), self.batches.__getitem__, [], threads=threads)
         clock = time.monotonic()
         with closing(coming), gpu_failures(self.device):
             for _, batch in coming:
-                value = self._learn(batch)
+                value = self._learn(self.teacher.teach(batch) if self.teacher else batch)
                 now = time.monotonic()
                 elapsed = self.elapsed + now - clock
                 self.elapsed, clock = cast(float, distributed.from_first_rank(elapsed)), now
@@ -136,6 +143,7 @@ class Loop:
             "features": self.objective.features and self.objective.features.state_dict(),
             "averaged": self.averaged.own_weights(),
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
+            "scaler": self.scaler.state_dict(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -146,8 +154,11 @@ class Loop:
             self._average.n_averaged.fill_(self.step)
         if self.objective.features:
             self.objective.features.load_state_dict(state["features"])
-        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
+        if state["scaler"]:  # empty if the run began on the CPU
+            self.scaler.load_state_dict(state["scaler"])
+        with gpu_failures(self.device):
+            for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+                optimizer.load_state_dict(saved)
 
     def _learn(self, batch: dict[str, Tensor]) -> float:
         self.network.train()
@@ -159,21 +170,21 @@ class Loop:
             for group in optimizer.param_groups:
                 group["lr"] = group["full_rate"] * self.recipe.rate_share(self.progress)
         value = self._loss_of({name: tensor.to(self.device) for name, tensor in batch.items()})
-        if not value.isfinite() and not self.scaler.is_enabled():
+        if not value.isfinite():
+            if training_dtype(self.device) == torch.float16:
+                raise GpuFailed("The numbers outgrew this graphics card's half precision.")
             raise UserError("Training broke down: the loss is not a number. Try a lower rate.")
         self.scaler.scale(value).backward()
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
-        for optimizer in self.optimizers:
-            self.scaler.step(optimizer)
+        # Clipping spreads one overflow to every gradient, so no optimiser may take that step.
+        if nn.utils.clip_grad_norm_(self.network.parameters(), 2.0).isfinite():
+            for optimizer in self.optimizers:
+                self.scaler.step(optimizer)
         self.scaler.update()
         if self._average and self.step % AVERAGE_EVERY == 0:
             self._average.update_parameters(self.network)
         return value.item()
-
-    def _batch(self, step: int) -> dict[str, Tensor]:
-        return self.teacher.teach(self.batches[step]) if self.teacher else self.batches[step]
 
     def _blend(self, means: Any, weights: Any, count: Tensor | int) -> None:
         """An exponential moving average, with a short memory while the run is young."""

@@ -1,5 +1,6 @@
 """How a network is trained, as a TOML file."""
 
+import math
 import tomllib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -15,6 +16,17 @@ CHOICES = {
     "loss": ("ce+dice", "log-dice", "dice"),
     "augment": ("clinic", "light", "paper", "quarter-turns"),
 }
+ABOVE_ZERO = "epochs", "rate", "encoder_rate", "traced_weight", "batch", "checks", "folders"
+WHOLE = "batch", "checks", "folders"
+RANGES = {
+    "weight_decay": (0, math.inf),
+    "border_weight": (0, math.inf),
+    "strength": (0, 1),
+    "average": (0, 1),
+    "teacher_weight": (0, 1),
+    "context": (1, math.inf),
+}
+KINDS = {str: "text in quotes", bool: "true or false"}
 
 
 @dataclass(frozen=True)
@@ -55,16 +67,27 @@ class Recipe:
         for setting, choices in CHOICES.items():
             if getattr(self, setting) not in choices:
                 raise ValueError(f"{setting} must be one of {', '.join(choices)}")
-        if min(self.epochs, self.batch, self.rate, self.checks) <= 0:
-            raise ValueError("epochs, batch, rate and checks must be above 0")
-        if isinstance(self.sources, str):
-            raise ValueError("sources must be a list")
+        for one in fields(self):
+            kind = type(one.default)
+            if kind in KINDS and not isinstance(getattr(self, one.name), kind):
+                raise ValueError(f"{one.name} must be {KINDS[kind]}")
+        for setting in ABOVE_ZERO:
+            value, whole = getattr(self, setting), setting in WHOLE
+            if value is not None and not (_is_number(value, whole=whole) and value > 0):
+                raise ValueError(f"{setting} must be a {'whole ' * whole}number above 0")
+        for setting, (least, most) in RANGES.items():
+            if not (_is_number(value := getattr(self, setting)) and least <= value <= most):
+                span = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
+                raise ValueError(f"{setting} must be a number {span}")
+        if not isinstance(self.sources, list | tuple) or set(map(type, self.sources)) - {str}:
+            raise ValueError("sources must be a list of names")
         object.__setattr__(self, "sources", tuple(self.sources))
         for setting in ("size", "teacher_size"):
             if (size := getattr(self, setting)) is None:
                 continue
-            if len(size) != 2 or min(size) < 32:
-                raise ValueError(f"{setting} must be [height, width], each 32 or more")
+            pair = isinstance(size, list | tuple) and len(size) == 2
+            if not (pair and all(_is_number(n, whole=True) and 32 <= n <= 2048 for n in size)):
+                raise ValueError(f"{setting} must be [height, width], each from 32 to 2048")
             object.__setattr__(self, setting, tuple(size))
 
     def rate_share(self, progress: float) -> float:
@@ -74,6 +97,12 @@ class Recipe:
         return min(0.02 + progress / 0.04, 1.0) * (1.01 - progress)
 
 
+def _is_number(value: Any, *, whole: bool = False) -> bool:
+    if isinstance(value, bool) or not isinstance(value, int if whole else int | float):
+        return False
+    return math.isfinite(value)
+
+
 def load_stages(name: str) -> list[Recipe]:
     """The stages of a bundled recipe or a TOML file. Most recipes have only one.
 
@@ -81,10 +110,16 @@ def load_stages(name: str) -> list[Recipe]:
     """
     try:
         shared = _settings(name, depth=5)
-        stages = [_changed(shared, stage) for stage in shared.pop("stages", None) or [{}]]
+        changes = shared.pop("stages", None) or [{}]
+        if not isinstance(changes, list) or not all(isinstance(one, dict) for one in changes):
+            raise ValueError("each stage must begin with [[stages]]")
+        stages = [_changed(shared, stage) for stage in changes]
         if unknown := set().union(*stages) - {setting.name for setting in fields(Recipe)}:
             raise ValueError(f"there is no setting called {min(unknown)}")
-        return [Recipe(**stage) for stage in stages]
+        recipes = [Recipe(**stage) for stage in stages]
+        if any(recipe.arch != recipes[0].arch for recipe in recipes):
+            raise ValueError("every stage must have the same arch")
+        return recipes
     except (ValueError, TypeError) as error:
         raise UserError(f"The recipe {name} cannot be used: {error}.") from error
 
@@ -109,4 +144,6 @@ def _settings(name: str, depth: int) -> dict[str, Any]:
 
 
 def _changed(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    if not all(isinstance(one.get("network", {}), dict) for one in (base, changes)):
+        raise ValueError("the network's settings must come under [network]")
     return base | changes | {"network": base.get("network", {}) | changes.get("network", {})}

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import pickle
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +14,12 @@ import torch
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
 from dermotrace.models import distributed
-from dermotrace.models.card import Card, model_hash, now
+from dermotrace.models.card import PUBLIC_DOMAIN, Card, model_hash, now
 from dermotrace.models.devices import gpu_failures
 from dermotrace.models.library import locate
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
-from dermotrace.models.runtime import Runtime
+from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.loop import Loop, Step
 from dermotrace.models.training.recipe import Recipe
 from dermotrace.models.training.samples import Sample
@@ -29,7 +30,10 @@ CHECKPOINT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Run:
-    """With `minutes`, the run lasts that long rather than the recipe's epochs."""
+    """With `minutes`, the run lasts that long rather than the recipe's epochs.
+
+    `follows` is the model of the stage before, which takes the place of `start`.
+    """
 
     training: Sequence[Sample]
     validation: Sequence[Sample]
@@ -38,6 +42,7 @@ class Run:
     start: Path | None = None
     minutes: float | None = None
     seed: int = 0
+    follows: Path | None = None
 
     @classmethod
     def stages(
@@ -64,10 +69,14 @@ class Run:
 
     @property
     def identity(self) -> str:
-        """A checkpoint is resumed only by a run with the same data and settings."""
+        """A checkpoint is resumed only by a run with the same data, settings and models."""
         samples = [(s.name, s.weight) for s in (*self.training, *self.validation)]
+        teacher = locate(self.recipe.teacher) if self.recipe.teacher else None
+        # A run that replaces its own start model changes it at the first check.
+        start = self.start if self.start and self.start.resolve() != self.output.resolve() else None
+        models = [model_hash(file) for file in (self.follows or start, teacher) if file]
         return hashlib.sha256(
-            repr((samples, self.recipe, self.minutes, self.seed)).encode()
+            repr((samples, self.recipe, self.minutes, self.seed, models)).encode()
         ).hexdigest()
 
 
@@ -81,16 +90,23 @@ def train_stages(
 
     Those models lie beside the output until the end, so that a finished stage is not repeated.
     """
-    *earlier, last = stages
-    start, interim = stages[0].start, []
-    for number, stage in enumerate(earlier, 1):
-        name = f"{last.output.name}.stage-{number}-{stage.identity[:8]}"
-        stage = replace(stage, start=start, output=last.output.with_name(name))
-        if not distributed.from_first_rank(stage.output.exists() and not stage.checkpoint.exists()):
-            train(stage, device, watch, say)
-        interim.append(start := cast(Path, distributed.from_first_rank(stage.output)))
-    history = train(replace(last, start=start), device, watch, say)
-    for file in interim if distributed.rank() == 0 else ():
+    output, first_rank = stages[-1].output, distributed.rank() == 0
+    finished: list[Path] = []
+    for number, stage in enumerate(stages, 1):
+        stage = replace(stage, follows=finished[-1] if finished else None)
+        if len(stages) > 1 and first_rank:
+            say(f"Stage {number} of {len(stages)}.")
+        if number == len(stages):
+            break
+        done = output.with_name(f"{output.name}.stage-{number}-{stage.identity[:8]}")
+        if not distributed.from_first_rank(done.exists()):
+            unfinished = done.with_name(f"{done.name}.unfinished")
+            train(replace(stage, output=unfinished), device, watch, say)
+            if first_rank:
+                unfinished.replace(done)
+        finished.append(cast(Path, distributed.from_first_rank(done)))  # waits for the file
+    history = train(stage, device, watch, say)
+    for file in finished if first_rank else ():
         file.unlink()
     return history
 
@@ -116,8 +132,9 @@ def train(
     if state := cast(dict[str, Any], distributed.from_first_rank(_saved_state(run))):
         loop.restore(state)
         history = state["history"]
-        say(f"Resuming at {loop.progress:.0%}.")
-    losses, saved = [], time.monotonic()
+        if not distributed.rank():
+            say(f"Resuming at {loop.progress:.0%}.")
+    losses, saved, identity = [], time.monotonic(), run.identity
     for step in loop:
         if distributed.rank():
             continue
@@ -131,7 +148,7 @@ def train(
             say("  ".join(f"{name} {value:.4g}" for name, value in history[-1].items()))
         if step.progress < 1 and (checking or time.monotonic() - saved > CHECKPOINT_SECONDS):
             with replacing(run.checkpoint) as partial:
-                torch.save(loop.state() | {"identity": run.identity, "history": history}, partial)
+                torch.save(loop.state() | {"identity": identity, "history": history}, partial)
             saved = time.monotonic()
     if not distributed.rank():
         run.checkpoint.unlink(missing_ok=True)
@@ -140,7 +157,7 @@ def train(
 
 def _starting_model(run: Run, teacher: Model | None) -> Model:
     recipe = run.recipe
-    start = Model.load(run.start) if run.start else None
+    start = Model.load(file) if (file := run.follows or run.start) else None
     if start and start.card.arch != recipe.arch:
         raise UserError(
             f"The start model is {start.card.arch}, but the recipe is for {recipe.arch}."
@@ -169,13 +186,20 @@ def _starting_model(run: Run, teacher: Model | None) -> Model:
         licence=recipe.licence,
         outlines=sum(not sample.taught for sample in run.training),
     )
-    return Model(network, card.inheriting(*(other.card for other in (start, teacher) if other)))
+    cards = [other.card for other in (start, teacher) if other]
+    inherited = card.inheriting(*cards)
+    if inherited.licence == PUBLIC_DOMAIN and not all(one.licence for one in (card, *cards)):
+        inherited = replace(inherited, licence="")  # a part of it may not be free for any use
+    return Model(network, inherited)
 
 
 def _saved_state(run: Run) -> dict[str, Any] | None:
     if distributed.rank() or not run.checkpoint.exists():
         return None
-    state: dict[str, Any] = torch.load(run.checkpoint, "cpu", weights_only=True)
+    try:
+        state: dict[str, Any] = torch.load(run.checkpoint, "cpu", weights_only=True)
+    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+        raise UserError(f"{run.checkpoint} cannot be read. Delete it to start afresh.") from error
     if state["identity"] != run.identity:
         raise UserError(
             f"{run.checkpoint} is from an unfinished run with other data or settings. "
@@ -188,8 +212,8 @@ def _check(
     run: Run, model: Model, device: torch.device, history: list[dict[str, float]]
 ) -> dict[str, float]:
     with gpu_failures(device):
-        runtime = Runtime(model.network, device)
-        threshold, jaccard = unbiased_threshold(runtime, model.card, run.validation)
+        segmenter = Segmenter(model, device)  # a check that the card fails need not end the run
+        threshold, jaccard = unbiased_threshold(segmenter.run, model.card, run.validation)
     if all(jaccard > row["jaccard"] for row in history):
         card = replace(
             model.card,

@@ -1,7 +1,5 @@
 """Distillation: a larger model's answers, and its coarse features, as targets for a smaller one."""
 
-import threading
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -36,13 +34,11 @@ class Teacher:
         self._threshold, self._weight = model.card.threshold, weight
         self._runtime = Runtime(model.network, device, hooks=True)
         self._tap = Tap(self._runtime.network)
-        self._turn = threading.Lock()
 
     def teach(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The batch with the teacher's answers blended into its masks, and its features added."""
-        with self._turn:
-            logits = torch.from_numpy(self._runtime(batch["teacher"].numpy()))
-            features = self._tap.take().float().clone()
+        logits = torch.from_numpy(self._runtime(batch["teacher"].numpy()))
+        features = self._tap.take().float().clone()
         masks = batch["masks"]
         taught = (resize(logits[:, None], masks.shape[1:])[:, 0] - self._threshold).sigmoid()
         # A traced mask is not the style to learn, so there the teacher counts for more.

@@ -139,6 +139,7 @@ def test_pypi_is_asked_for_cuda_only_on_linux_and_for_the_cpu_elsewhere():
         ("None", [Card(580, 8.6)], True, "/cu130", ""),
         ("None", [Card(580, 6.1)], False, None, "/cu126, which could not be fetched"),
         ("None", [Card(470, 0)], True, None, "driver, 470, is too old"),
+        ("None", [Card(580, 0)], True, None, "does not tell"),
         ("None", [Card(525, 3.7)], True, None, "card is too old"),
     ],
 )

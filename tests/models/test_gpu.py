@@ -12,22 +12,38 @@ import numpy as np
 import pytest
 import torch
 from stand_in_gpu import StandInGpu
+from torch import nn
 
 from dermotrace.app import device_checks
 from dermotrace.core import compare, read_image
 from dermotrace.models import Segmenter, library
 from dermotrace.models.card import Card, read_card
-from dermotrace.models.devices import CPU, choose_device
+from dermotrace.models.devices import (
+    CPU,
+    GpuFailed,
+    choose_device,
+    inference_dtype,
+    process_backend,
+)
+from dermotrace.models.encoders import ENCODERS
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
+from dermotrace.models.nets.contract import Network
 from dermotrace.models.runtime import Runtime
+from dermotrace.models.training.loop import Loop
+from dermotrace.models.training.recipe import Recipe
+from dermotrace.models.training.samples import Sample
 from dermotrace.models.tuning.finetune import tune
 from dermotrace.models.tuning.outcome import Request
 
 import making
 from making import FIRST, write_recipe
 
-SMALL = {"msfnet": {}, "ddn": {"depths": [1, 1, 1, 1], "width": 8}, "dinov2": {"rank": 2}}
+SMALL = {
+    "msfnet": {"rates": [1, 2]},
+    "ddn": {"depths": [1, 1, 1, 1], "width": 8},
+    "dinov2": {"rank": 2},
+}
 REAL = pytest.param(
     "real", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
@@ -41,11 +57,14 @@ def stand_in():
 
 @pytest.fixture(params=SMALL)
 def small_model(request, tmp_path):
-    if request.param != "msfnet":
-        request.getfixturevalue("pretrained")
+    """Each network with random weights, so that no download is needed."""
     torch.manual_seed(0)
+    if request.param != "msfnet":
+        transformers = pytest.importorskip("transformers")
+    if request.param == "dinov2":
+        narrow = transformers.Dinov2Config(hidden_size=16, num_attention_heads=2, patch_size=14)
+        transformers.Dinov2Model(narrow).save_pretrained(ENCODERS["dinov2"].folder)
     network = build(request.param, SMALL[request.param])
-    network.start_from_pretrained()
     model = Model(network, Card(request.param, SMALL[request.param], (42, 56)))
     (path := tmp_path / f"small-{request.param}.safetensors").write_bytes(model.to_bytes())
     return path
@@ -53,7 +72,7 @@ def small_model(request, tmp_path):
 
 @pytest.fixture(params=["stand-in", REAL])
 def card(request, monkeypatch):
-    """Either kind of card, with the network cut. Ask for it after whatever downloads."""
+    """Either kind of card, with the network cut."""
     attempts = []
 
     def refuse(*address, **_):
@@ -133,16 +152,104 @@ def test_every_network_trains_as_a_pupil_and_as_a_teacher(small_model, card, run
     assert not card or learnt_on(card) == {0}
 
 
-@pytest.mark.parametrize(
-    ("gpu", "optimizer"), [(StandInGpu(bf16=False), "muon"), (StandInGpu("mps"), "adamw")]
-)
-def test_an_older_card_and_a_mac_train_too(gpu, optimizer, run, clinic, tmp_path):
-    recipe = write_recipe(tmp_path, optimizer=optimizer, epochs=1, batch=2)
+class Tiny(Network):
+    """A few layers of each kind, for what does not depend on the network."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.norm = nn.Conv2d(3, 8, 1), nn.BatchNorm2d(8)
+        self.hidden, self.last = nn.Conv2d(8, 8, 3, padding=1), nn.Conv2d(8, 1, 1)
+
+    def forward(self, images):
+        return self.last(self.hidden(self.norm(self.first(images))))[:, 0].float()
+
+    def coarse_features(self):
+        return self.hidden, 8
+
+
+def tiny_loop(device="cuda", teacher=None, **settings):
+    torch.manual_seed(0)
+    sample = Sample("", np.random.default_rng(0).integers(0, 256, (32, 32, 4), np.uint8))
+    recipe = Recipe(size=(32, 32), batch=2, epochs=8, augment="light", **settings)
+    return Loop(Tiny(), [sample], recipe, choose_device(device), teacher=teacher)
+
+
+@pytest.fixture
+def older_card():
+    with StandInGpu(capability=(7, 0)).installed() as gpu:
+        yield gpu
+
+
+@pytest.mark.parametrize("gpu", [StandInGpu(capability=(7, 0)), StandInGpu("mps")])
+def test_an_older_card_and_a_mac_train_too(gpu, run, clinic, tmp_path):
+    recipe = write_recipe(tmp_path, epochs=0.5, batch=2)
     with gpu.installed():
         status, _, error = run(
             "train", clinic, "-o", tmp_path / "new", "--recipe", recipe, "--device", gpu.kind
         )
     assert (status, learnt_on(gpu)) == (0, {0}), error
+
+
+def test_a_mac_is_used_by_one_thread_even_with_a_teacher():
+    teacher = Model(Tiny(), Card("tiny", {}, (32, 32)))
+    with StandInGpu("mps").installed() as gpu:
+        assert len(list(tiny_loop("mps", teacher))) == 4
+    assert gpu.threads == {threading.get_ident()}
+
+
+def test_an_overflow_in_one_gradient_costs_an_older_card_one_step_and_no_weights(older_card):
+    loop = tiny_loop(optimizer="muon")
+    kernel, steps = loop.network.hidden.weight, iter(loop)
+    before, scale = kernel.detach().clone(), loop.scaler.get_scale()
+    with loop.network.first.weight.register_hook(lambda gradient: gradient * torch.nan):
+        next(steps)
+    assert (torch.equal(kernel, before), loop.scaler.get_scale()) == (True, scale / 2)
+    list(steps)
+    assert kernel.isfinite().all()
+    assert not torch.equal(kernel, before)
+    (resumed := tiny_loop(optimizer="muon")).restore(loop.state())
+    assert resumed.scaler.get_scale() == loop.scaler.get_scale() < scale
+
+
+def test_an_older_card_whose_answers_overflow_does_not_train_on(older_card):
+    loop = tiny_loop()
+    loop.network.first.weight.data.fill_(1e5)
+    with pytest.raises(GpuFailed, match="half precision"):
+        list(loop)
+
+
+def test_a_variance_beyond_half_precision_still_counts_on_a_card(card):
+    torch.manual_seed(0)
+    network, views = Tiny(), np.full((1, 8, 8, 3), 255, np.uint8)
+    network.first.weight.data *= 1e3
+    network.norm.running_var.fill_(1e6)
+    expected = network.eval()(torch.ones(1, 3, 8, 8)).detach().cpu().numpy()
+    assert Runtime(network, choose_device())(views) == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("capability", "name", "dtype"),
+    [
+        ((6, 1), "NVIDIA GeForce GTX 1080", torch.float32),
+        ((7, 5), "NVIDIA GeForce GTX 1660 Ti", torch.float32),
+        ((7, 5), "Tesla T4", torch.float16),
+        ((8, 9), "NVIDIA GeForce RTX 4070", torch.float16),
+    ],
+)
+def test_only_a_card_with_tensor_cores_uses_half_precision(capability, name, dtype):
+    with StandInGpu(capability=capability, name=name).installed():
+        assert inference_dtype(choose_device()) == dtype
+
+
+@pytest.mark.parametrize(
+    ("built", "processes", "used"), [(True, 2, True), (True, 3, False), (False, 2, False)]
+)
+def test_nccl_is_used_where_it_exists_and_each_process_has_a_card(
+    stand_in, monkeypatch, built, processes, used
+):
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: built)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", str(processes))
+    assert ("nccl" in process_backend(choose_device())) == used
 
 
 def test_under_torchrun_every_thread_of_segment_uses_the_ranks_own_card(

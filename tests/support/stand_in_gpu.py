@@ -33,17 +33,18 @@ FP32_IN_CUDA_AUTOCAST = {
 
 
 def tensors_in(value):
-    if isinstance(value, Tensor):
-        return [value]
-    if isinstance(value, list | tuple):
-        return [tensor for item in value for tensor in tensors_in(item)]
-    return []
+    found = []
+    for item in value if isinstance(value, (list, tuple)) else [value]:
+        if isinstance(item, Tensor):
+            found.append(item)
+        elif isinstance(item, (list, tuple)):
+            found += tensors_in(item)
+    return found
 
 
 def card_of(tensor):
-    """The index of the card that a tensor is on, or None for the host."""
-    with torch._C.DisableTorchFunction():
-        return getattr(tensor.untyped_storage(), "card", None)
+    """The index of the card that a tensor is on, or None for the host. Only the modes may ask."""
+    return getattr(tensor.untyped_storage(), "card", None)
 
 
 class ThreadState(threading.local):
@@ -53,10 +54,14 @@ class ThreadState(threading.local):
 
 
 class StandInGpu:
-    """`kernels` counts what ran, by (card, name). `memory` is each card's bytes."""
+    """`kernels` counts what ran, by (card, name), and `threads` holds those that launched them.
 
-    def __init__(self, kind="cuda", bf16=True):
-        self.kind, self.bf16, self.memory = kind, bf16, 8e9
+    `memory` is each card's bytes.
+    """
+
+    def __init__(self, kind="cuda", capability=(8, 0), name="Stand-in"):
+        self.kind, self.capability, self.name, self.memory = kind, capability, name, 8e9
+        self.threads = set()
         self.kernels, self.used, self.replays = Counter(), Counter(), 0
         self.thread = ThreadState()
 
@@ -112,9 +117,9 @@ class StandInGpu:
             "current_device": lambda: self.thread.current,
             "set_device": lambda device: setattr(self.thread, "current", self.index(device)),
             "device": self._on_card,
-            "get_device_name": lambda *_, **__: "Stand-in",
-            "get_device_capability": lambda *_, **__: (8, 0) if self.bf16 else (7, 0),
-            "is_bf16_supported": lambda *_, **__: self.bf16,
+            "get_device_name": lambda *_, **__: self.name,
+            "get_device_capability": lambda *_, **__: self.capability,
+            "is_bf16_supported": lambda *_, **__: self.capability >= (8, 0),
             "synchronize": lambda *_, **__: self.forbid_while_recording("synchronize"),
             "is_current_stream_capturing": lambda: bool(self.thread.graph),
             "Stream": type("Stream", (Stream,), {"gpu": self}),
@@ -229,15 +234,15 @@ class Kernels(TorchDispatchMode):
 
     def _launch(self, kernel, args, kwargs):
         gpu, inputs = self.gpu, tensors_in([args, list(kwargs.values())])
-        cards = {card_of(tensor) for tensor in inputs}
-        if kernel is aten.copy_.default and len(cards) > 1:
+        cards = [card_of(tensor) for tensor in inputs]
+        if kernel is aten.copy_.default and len(set(cards)) > 1:
             gpu.forbid_while_recording("a copy between devices")
             return kernel(*args, **kwargs)
         from_python = kernel is aten.lift_fresh.default
         if from_python and gpu.thread.calling is not None:
             gpu.forbid_while_recording("a copy from the host")
         # A single number on the host may be used with any card.
-        places = {card_of(t) for t in inputs if t.ndim or card_of(t) is not None}
+        places = {on for on, t in zip(cards, inputs, strict=True) if on is not None or t.ndim}
         if len(places) > 1:
             raise RuntimeError(f"Expected all tensors to be on the same device in {kernel}")
         card = gpu.thread.calling if from_python or not inputs else next(iter(places), None)
@@ -248,6 +253,7 @@ class Kernels(TorchDispatchMode):
         for _, tensor in fresh:
             gpu.claim(tensor, card)
         gpu.kernels[card, kernel.overloadpacket.__name__] += 1
+        gpu.threads.add(threading.get_ident())
         if graph := gpu.thread.graph:
             if card != graph.card or WAITING_TAGS & set(kernel.tags) or not tensors_in(result):
                 gpu.forbid_while_recording(f"{kernel} on card {card}")

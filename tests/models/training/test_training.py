@@ -11,7 +11,7 @@ import torch
 
 from dermotrace.core import UserError, compare
 from dermotrace.models import Segmenter, library
-from dermotrace.models.card import NON_COMMERCIAL, Card, read_card
+from dermotrace.models.card import NON_COMMERCIAL, Card, model_hash, read_card
 from dermotrace.models.model import Model
 from dermotrace.models.training import data
 from dermotrace.models.training.augment import AUGMENTATIONS
@@ -19,18 +19,24 @@ from dermotrace.models.training.batches import Batches
 from dermotrace.models.training.losses import border_loss
 from dermotrace.models.training.optimizers import optimizers
 from dermotrace.models.training.recipe import FOLDER, Recipe, load_recipe, load_stages
-from dermotrace.models.training.run import Run, train
+from dermotrace.models.training.run import Run, train, train_stages
 from dermotrace.models.training.samples import Sample, is_traced
 from dermotrace.models.training.validation import unbiased_threshold
 
 from making import cone, disc, write_recipe
 
 CPU = torch.device("cpu")
+PLAIN = {"sconv": False, "mff": False, "mdc": False, "dropout": 0.0}
 
 
 @pytest.fixture
 def quick(tmp_path):
     return partial(write_recipe, tmp_path)
+
+
+@pytest.fixture
+def samples(clinic):
+    return data.read_samples(clinic, [])
 
 
 def test_training_from_scratch_learns_and_plots_its_curves(run, synthetic, quick, tmp_path):
@@ -55,7 +61,7 @@ def test_the_schedule_fits_itself_to_the_minutes_and_leaks_are_named(run, clinic
         "--from",
         "msfnet",
         "--minutes",
-        0.02,
+        0.005,
         "--recipe",
         quick(epochs=1e9),
     )
@@ -65,24 +71,66 @@ def test_the_schedule_fits_itself_to_the_minutes_and_leaks_are_named(run, clinic
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])
-def test_a_killed_run_resumes_to_the_same_weights(synthetic, quick, tmp_path, optimizer):
-    samples = data.read_samples(synthetic, [])
-    recipe = load_recipe(str(quick(checks=3, epochs=1, optimizer=optimizer)))
+def test_a_killed_run_resumes_to_the_same_weights(samples, quick, tmp_path, optimizer):
+    recipe = replace(
+        load_recipe(str(quick(checks=2, epochs=4, optimizer=optimizer))), network=PLAIN
+    )
 
     def kill(step):
         if step.progress > 0.7:
             raise KeyboardInterrupt
 
-    whole, broken = (Run(samples[:20], samples[20:], recipe, tmp_path / name) for name in "ab")
+    whole, broken = (Run(samples[:3], samples[3:], recipe, tmp_path / name) for name in "ab")
     expected = train(whole, CPU, lambda _: None, print)
     with pytest.raises(KeyboardInterrupt):
         train(broken, CPU, kill, print)
     with pytest.raises(UserError, match="other data or settings"):
-        train(Run(samples[:9], samples[20:], recipe, broken.output), CPU, kill, print)
+        train(Run(samples[:2], samples[3:], recipe, broken.output), CPU, kill, print)
+    with pytest.raises(UserError, match="other data or settings"):
+        train(replace(broken, start=whole.output), CPU, kill, print)
     steps = []
     assert train(broken, CPU, steps.append, print) == expected
-    assert len(steps) < 5
+    assert len(steps) == 1
     assert not broken.checkpoint.exists()
+
+
+def test_a_stage_that_is_stopped_at_its_first_check_is_not_taken_for_finished(samples, tmp_path):
+    recipe = Recipe(network=PLAIN, size=(32, 32), epochs=2, batch=3, checks=2, augment="light")
+    stages = Run.stages(
+        [recipe, replace(recipe, epochs=1)],
+        samples[:3],
+        None,
+        validation=samples[3:],
+        output=tmp_path / "new",
+    )
+
+    def stop(message):
+        if message.startswith("progress"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_stages(stages, CPU, lambda _: None, stop)
+    train_stages(stages, CPU, (steps := []).append, print)
+    assert [step.progress for step in steps] == [0.5, 1, 1]
+
+
+def test_a_damaged_checkpoint_is_named(samples, tmp_path):
+    run = Run(samples, samples, Recipe(network=PLAIN), tmp_path / "new")
+    run.checkpoint.write_bytes(b"PK\x03\x04 cut short")
+    with pytest.raises(UserError, match=r"new\.resume cannot be read"):
+        train(run, CPU, print, print)
+
+
+def test_data_on_unknown_terms_does_not_give_a_model_for_any_use(run, clinic, quick, tmp_path):
+    recipe = quick(epochs=1, start="msfnet-cc0", balance="dx")
+    _, _, messages = run("train", clinic, "-o", tmp_path / "new", "--recipe", recipe)
+    assert read_card(tmp_path / "new").terms == "Not stated"
+    assert "no folder's table has a column dx" in messages
+
+
+def test_the_curves_never_replace_the_model(run, clinic, tmp_path):
+    status, _, error = run("train", clinic, "-o", tmp_path / "new.svg")
+    assert (status, "is for the curves" in error) == (1, True)
 
 
 def test_muon_moves_the_kernels_themselves_by_an_orthogonal_step():
@@ -112,7 +160,7 @@ def test_each_kind_of_recipe_trains_a_model_that_segments(
     assert len(list((tmp_path / "out").rglob("*.png"))) == 4
 
 
-def test_a_teacher_outlines_the_images_that_have_no_mask(clinic, synthetic, tmp_path):
+def test_a_teacher_outlines_the_images_that_have_no_mask(clinic):
     truth = {sample.name: sample.load()[1] > 127 for sample in data.read_samples(clinic, [])}
     for mask in sorted((clinic / "masks").iterdir())[1:]:
         mask.unlink()
@@ -132,18 +180,20 @@ def test_a_models_own_masks_are_not_taken_as_truth(run, clinic, quick, tmp_path)
 def test_stages_follow_each_other_and_the_model_inherits_its_teachers_licence(
     run, clinic, synthetic, quick, tmp_path
 ):
-    shutil.copytree(synthetic / "images", archive := tmp_path / "archive")
+    (archive := tmp_path / "archive").mkdir()
+    shutil.copy(max((synthetic / "images").iterdir()), archive)
     teacher = Model.load(library.locate("msfnet"))
     teacher.card = replace(teacher.card, size=(32, 48), sources=["Theirs"], licence=NON_COMMERCIAL)
     (tmp_path / "teacher").write_bytes(teacher.to_bytes())
     recipe = quick(start="msfnet", epochs=0.2, sources=["Ours"], licence="CC0")
     with recipe.open("a") as file:
-        file.write(f"\n[[stages]]\n[[stages]]\nsize = [48, 64]\nteacher = '{tmp_path / 'teacher'}'")
+        file.write(f"\n[[stages]]\nteacher = '{tmp_path / 'teacher'}'\n[[stages]]\nsize = [48, 64]")
     (folder := tmp_path / "out").mkdir()
     status, _, messages = run("train", clinic, archive, "-o", folder / "new", "--recipe", recipe)
     card = read_card(folder / "new")
     assert (status, messages.count("progress 1 ")) == (0, 2)
     assert (card.size, card.outlines, card.licence) == ((48, 64), 3, NON_COMMERCIAL)
+    assert card.parent == model_hash(library.locate("msfnet"))
     assert {"ISIC 2017", "Ours", "Theirs"} <= set(card.sources)
     assert sorted(path.name for path in folder.iterdir()) == ["new", "new.svg"]
 
@@ -207,7 +257,7 @@ def test_two_processes_train_and_share_out_segment(clinic, quick, tmp_path):
             output,
             "--recipe",
             quick(optimizer="muon"),
-            "--minutes=0.03",
+            "--minutes=0.01",
             "--device=cpu",
         ],
         **options,
@@ -279,3 +329,25 @@ def test_recipes_load_and_a_wrong_setting_is_named(quick):
     )
     with pytest.raises(UserError, match="no setting called epoch"):
         load_recipe(str(quick(epoch=3)))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("batch = 2.5", "batch must be a whole number above 0"),
+        ("epochs = inf", "epochs must be a number above 0"),
+        ("size = [40.5, 48]", "size must be"),
+        ("size = [3000, 3000]", "from 32 to 2048"),
+        ("context = 0.5", "context must be a number of 1 or more"),
+        ("strength = 'a'", "strength must be a number from 0 to 1"),
+        ("licence = 3", "licence must be text"),
+        ("flips = 'no'", "flips must be true or false"),
+        ("network = 3", r"under \[network"),
+        ("stages = 3", "each stage must begin"),
+        ("[[stages]]\n[[stages]]\narch = 'ddn'", "the same arch"),
+    ],
+)
+def test_a_wrong_value_in_a_recipe_is_named_before_any_work(tmp_path, text, cause):
+    (path := tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        load_stages(str(path))
