@@ -21,7 +21,7 @@ from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import Proposed
 from dermotrace.core.study.labels import slug
 from dermotrace.core.study.reference import MaskFolder, chosen_reference
-from dermotrace.core.study.selection import Chosen, check_untouched, verified
+from dermotrace.core.study.selection import Chosen, check_untouched, unreadable, verified
 from dermotrace.core.study.study import Study
 
 PARTIAL = f".{'[0-9a-f]' * 12}.partial*"
@@ -63,6 +63,8 @@ def export(
         return 0, problems
     checked = {item.work for item in sound}
     unread = [c for c in chosen if c.work not in checked and c.work in study.works_on(c.name)]
+    readers = {work.journal.reader for item in chosen for work, _ in item.sources}
+    unread += unreadable(study, readers, problems)
     writer = writer_for(form)(study, [*sound, *unread], folder, keep_names)
     if isinstance(writer, DatasetWriter):
         problems += [f"{name} {BARRED}" for name in sorted(writer.barred)]

@@ -19,7 +19,7 @@ class MaskWriter(Writer):
         return [stem + mask_png.ENDING, *self.attribute_files(item, stem)]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        paths[0].write_bytes(mask_png.encode(outline, proposed=item.by_model))
+        paths[0].write_bytes(mask_png.encode(outline, proposed=item.by_model, exported=True))
         self.write_attributes(item, paths[1:])
 
 

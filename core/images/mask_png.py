@@ -13,10 +13,13 @@ ENDING = "_segmentation.png"
 SOFTWARE = "Dermotrace"
 MARK = b"Software\0" + SOFTWARE.encode()
 PROPOSAL_MARK = MARK + b" proposal"
+EXPORT_MARK = MARK + b" export"
 
 
-def encode(outline: Outline, *, proposed: bool = False) -> bytes:
+def encode(outline: Outline, *, proposed: bool = False, exported: bool = False) -> bytes:
     """The file's bytes. A model's own mask is marked, so that it is never taken for a physician's.
+
+    So is a reader's `exported` one, so that it is never taken for their reference.
 
     The rows go straight to zlib. An imaging library would try each of PNG's filters on them,
     which takes several times as long.
@@ -28,7 +31,7 @@ def encode(outline: Outline, *, proposed: bool = False) -> bytes:
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     chunks = [
         b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),
-        b"tEXt" + (PROPOSAL_MARK if proposed else MARK),
+        b"tEXt" + (PROPOSAL_MARK if proposed else EXPORT_MARK if exported else MARK),
         b"IDAT" + packer.compress(rows.data) + packer.flush(),
         b"IEND",
     ]
@@ -37,8 +40,18 @@ def encode(outline: Outline, *, proposed: bool = False) -> bytes:
 
 
 def is_proposal(path: Path) -> bool:
+    return PROPOSAL_MARK in _start_of(path)
+
+
+def is_output(path: Path) -> bool:
+    """Whether `segment` or an export of masks wrote it, wherever it has been copied to since."""
+    start = _start_of(path)
+    return PROPOSAL_MARK in start or EXPORT_MARK in start
+
+
+def _start_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return PROPOSAL_MARK in file.read(100)
+            return file.read(100)
     except OSError:
-        return False
+        return b""

@@ -226,7 +226,8 @@ class Work:
         )
 
     def is_confirmed(self, revision: Revision) -> bool:
-        return any(record.draft == revision.draft for record in self.all(Confirmation))
+        words = [record for record in self.all(Confirmation) if record.draft == revision.draft]
+        return bool(words) and not words[-1].withdrawn
 
     def has_taught(self, model: str) -> bool:
         lessons = (lesson for lesson in self.all(Lesson) if lesson.model == model)

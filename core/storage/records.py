@@ -233,9 +233,13 @@ class Side(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Confirmation(Record):
-    """The reader stands by a draft that a fine-tune set aside as a likely mistake."""
+    """The reader stands by a draft that a fine-tune set aside as a likely mistake.
+
+    One that is `withdrawn` takes that back.
+    """
 
     draft: str
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

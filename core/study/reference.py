@@ -9,7 +9,7 @@ from typing import Protocol
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.layouts import mask_folders_beside
 from dermotrace.core.images.listing import scan
-from dermotrace.core.images.mask_png import is_proposal
+from dermotrace.core.images.mask_png import is_output
 from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_of
 from dermotrace.core.images.pairing import Pairing, exported_to
 from dermotrace.core.picture import Mask
@@ -90,10 +90,8 @@ class MaskFolder:
         if not (path := self.pairing.mask_for(name)):
             return None
         key = ascii((str(path), stamp_of(path), name))
-        # What `segment` wrote is a model's opinion, and no ground truth unless the user says so.
-        if not self.folder and self.study.index.remember(
-            "proposed", key, lambda: is_proposal(path)
-        ):
+        # A model's opinion, or a reader's own export, is no ground truth unless the user says so.
+        if not self.folder and self.study.index.remember("output", key, lambda: is_output(path)):
             return None
         return self._keyed(key, path, name, lambda: read_mask(path, self.study.folder / name))
 

@@ -1,13 +1,14 @@
 """Which outlines an export or a fine-tune takes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.consensus import majority, staple
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.images.file_names import canonical
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Origin, Revision, State
@@ -81,7 +82,8 @@ def select(
 ) -> list[Chosen]:
     """With `edited`, also the outlines that were corrected but not accepted.
 
-    A consensus leaves out an image unless more readers outlined it than excluded it.
+    A consensus leaves out an image unless more readers outlined it than excluded it. A model's
+    imported mask has no vote beside a person's outline.
     """
     if take == Take.FINAL:
         return [item for name in study.names if (item := Chosen.final_one(study, name))]
@@ -93,6 +95,7 @@ def select(
         sources = tuple(
             (w, w.latest) for w in works if w and w.latest and w.latest.draft and w.state in states
         )
+        sources = tuple(s for s in sources if s[1].origin != Origin.MODEL) or sources
         if len(sources) <= sum(work.state == State.EXCLUDED for work in works if work):
             continue
         if take != Take.APPROVED or is_approved(study, name, sources[0][1]):
@@ -133,6 +136,20 @@ def verified(
         elif item.name in stamps:
             problems.append(f"{item.name} is no longer the picture that was outlined.")
     return sound
+
+
+def unreadable(study: Study, readers: Collection[str], problems: list[str]) -> list[Chosen]:
+    """These readers' accepted outlines whose file is still there, but has been damaged since."""
+    names, found = {canonical(name): name for name in study.names}, {}
+    for work in study.missing:
+        name = names.get(study.last_name_of(work))
+        if name and name not in found and work.accepted and work.journal.reader in readers:
+            try:
+                study.identify(name)
+            except UserError as error:
+                problems.append(str(error))
+                found[name] = Chosen(name, ((work, work.accepted),))
+    return list(found.values())
 
 
 def check_untouched(study: Study, item: Chosen) -> None:

@@ -19,7 +19,7 @@ from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 from dermotrace.models.preprocess import landscape, working_copy
 from dermotrace.models.training.samples import Sample, pack
-from dermotrace.models.tuning.outcome import Place, Request
+from dermotrace.models.tuning.outcome import Owner, Place, Request
 
 UNCHANGED_WEIGHT = 0.4
 """A proposal that was good enough says less about a reader's border than one they corrected."""
@@ -43,6 +43,7 @@ class Accepted:
     confirmed: bool
     taught: frozenset[str]
     unseen: dict[str, Outline]
+    owner: Owner | None = None
 
     def as_mask(self, outline: Outline) -> Mask:
         """An outline on the full image, as a mask like the sample's."""
@@ -97,6 +98,7 @@ def _read(study: Study, item: Chosen, case: holdout.Case) -> Accepted:
         any(work.is_confirmed(item.revision) for work in study.works_on(item.name)),
         frozenset(lesson.model for work, lesson in lessons if work.has_taught(lesson.model)),
         {lesson.model: work.draft(lesson).outline for work, lesson in lessons if lesson.draft},
+        (item.work.journal.review, item.work.journal.reader),
     )
 
 

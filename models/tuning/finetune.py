@@ -130,7 +130,7 @@ def _samples(accepted: Sequence[Accepted]) -> list[Sample]:
 
 
 def _roles(accepted: Sequence[Accepted], *, held_out: bool) -> list[Role]:
-    return [Role(one.place[0], one.key, held_out) for one in accepted]
+    return [Role(one.place[0], one.key, held_out, owner=one.owner) for one in accepted]
 
 
 def _drawn(model: Segmenter, held: Sequence[Accepted]) -> list[Mask]:

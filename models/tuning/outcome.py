@@ -5,8 +5,12 @@ from datetime import date
 from pathlib import Path
 
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.storage.records import Lesson
+from dermotrace.core.storage import unsaved
+from dermotrace.core.storage.journal import NotSaved
+from dermotrace.core.storage.records import Lesson, next_clock
+from dermotrace.core.storage.review_folders import ReviewFolder
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
@@ -18,6 +22,7 @@ STAGE_STARTS = READING, LEARNING, CHECKING, FINISHING = 0.0, 0.12, 0.7, 0.74
 """The share of a fine-tune that is done when each of its stages begins."""
 Place = tuple[Path, str]
 """A folder, and an image's name in it."""
+Owner = tuple[ReviewFolder, str]
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,14 @@ class Role:
     """How a fine-tune used the image of the work with this `key`.
 
     `unseen` is what the new model drew on a held-out image, if it then went on to learn from it.
+    `owner` is the review folder and the reader of that work, for when `folder` has gone.
     """
 
     folder: Path
     key: str
     held_out: bool
     unseen: Outline | None = None
+    owner: Owner | None = None
 
 
 @dataclass(frozen=True)
@@ -106,9 +113,14 @@ def conclude(outcome: Outcome, reader: str) -> Outcome:
     """Note each image's role in its study and, only after that, put a better model into use."""
     digest = hash_of(outcome.weights) if outcome.better else ""
     for folder in {role.folder for role in outcome.roles}:
-        if folder.is_dir():  # one that was renamed meanwhile must not cost the reader the model
-            roles = [role for role in outcome.roles if role.folder == folder]
+        roles = [role for role in outcome.roles if role.folder == folder]
+        try:
             _note_roles(Study.settled(folder, reader), roles, digest)
+        except NotSaved as error:
+            if not error.kept:
+                raise
+        except (UserError, OSError):  # a folder that has gone must not cost the reader the model
+            _send_after(roles, digest)
     if outcome.better:
         library.use(library.take_in(outcome.weights, library.TUNED, f"tuned-{date.today()}").name)
     return replace(outcome, adopted=outcome.better, model=library.in_use().name, weights=b"")
@@ -116,16 +128,29 @@ def conclude(outcome: Outcome, reader: str) -> Outcome:
 
 def _note_roles(study: Study, roles: list[Role], model: str) -> None:
     for role in roles:
-        blobs = [Draft(role.unseen).to_bytes()] if role.unseen else []
-        draft = blob_name(blobs[0]) if blobs else ""
-        lesson, name = (
-            Lesson(held_out=role.held_out, model=model, draft=draft),
-            study.name_of(role.key),
-        )
-        if name and not (
-            (own := study.work(name)) and own.key == role.key
-        ):  # a colleague's outline
+        (lesson, blobs), name = _lesson(role, model), study.name_of(role.key)
+        own = study.work(name) if name else None
+        if name and not (own and own.key == role.key):  # a colleague's outline
             study.record(study.identify(name), lesson, blobs)
         else:
             study.add_to(role.key, lesson, blobs)
     study.save()
+
+
+def _send_after(roles: list[Role], model: str) -> None:
+    """Save the roles where their folder has been moved to, or keep them until it is in reach."""
+    for owner in filter(None, {role.owner for role in roles}):
+        review, reader = owner
+        if moved := review.find_moved():
+            review.move(*moved)
+        lessons = [_lesson(role, model) for role in roles if role.owner == owner]
+        blobs = {blob_name(blob): blob for _, own in lessons for blob in own}
+        records = [replace(lesson, clock=next_clock(0, lesson.at)) for lesson, _ in lessons]
+        unsaved.keep(reader, review, records, blobs)
+    unsaved.retry_unsaved()
+
+
+def _lesson(role: Role, model: str) -> tuple[Lesson, list[bytes]]:
+    blobs = [Draft(role.unseen).to_bytes()] if role.unseen else []
+    draft = blob_name(blobs[0]) if blobs else ""
+    return Lesson(image=role.key, held_out=role.held_out, model=model, draft=draft), blobs

@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QGridLayout, QListWidget, QWidget
 
 from dermotrace.app.gui.common.widgets import button, column, label, row
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.storage.records import Confirmation
-from dermotrace.core.study.final import final_of
-from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.reading import ReadingSession, Step
+from dermotrace.core.study.reading.steps import confirmation
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 from dermotrace.models.tuning.outcome import Example, Outcome
@@ -74,19 +73,21 @@ class OutcomeView(QWidget):
         folder, name = self._places.pop(line)
         self.doubts.takeItem(line)
 
-        def work(_: object) -> ReadingSession:
+        def prepare(_: object) -> tuple[ReadingSession, Step]:
             session = open_session
             if folder != session.study.folder:
                 session = ReadingSession(Study.settled(folder, session.study.reader))
-            study = session.study
-            own, final = study.work(name), final_of(study, name)
-            doubted = [(own, own.latest)] if own and own.latest else []
-            for source, revision in doubted + list(final.sources[:1] if final else ()):
-                blobs = source.journal.blobs([revision.draft]).values()
-                study.record(study.identify(name), Confirmation(draft=revision.draft), blobs)
-            return session
+            return session, confirmation(session.study, name)
 
-        self._state.workers.run("Saving", work, self._state.saver.save)
+        def perform(prepared: tuple[ReadingSession, Step]) -> None:
+            session, step = prepared
+            if session is document.session:
+                document.change(lambda session: session.perform(step))
+            else:
+                session.perform(step)
+                self._state.saver.save(session)
+
+        self._state.workers.run("Saving", prepare, perform)
 
     def _show(self) -> None:
         if self.doubts.currentRow() >= 0:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields, replace
 from typing import TypeVar
 
 from dermotrace.core.editing.proposal import Proposal
-from dermotrace.core.storage.records import Note, Record, Scale, Verdict
+from dermotrace.core.storage.records import Confirmation, Note, Record, Scale, Verdict
+from dermotrace.core.study.final import final_of
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.revising import Standing
 from dermotrace.core.study.study import Study
@@ -81,6 +82,18 @@ def entry(study: Study, identity: Identity, record: Record, blobs: Sequence[byte
     arguments, so a new kind gives its fields defaults that mean "nothing".
     """
     return Entry(identity, record, _present(study, identity, record), tuple(blobs))
+
+
+def confirmation(study: Study, name: str) -> Step:
+    """Standing by the image's outline, the reader's own or the final one. This reads files."""
+    own, final, identity = study.work(name), final_of(study, name), study.identify(name)
+    doubted = [(own, own.latest)] if own and own.latest else []
+    entries = []
+    for work, revision in [*doubted, *(final.sources[:1] if final else ())]:
+        record = Confirmation(draft=revision.draft)
+        blobs = tuple(work.journal.blobs([revision.draft]).values())
+        entries.append(Entry(identity, record, replace(record, withdrawn=True), blobs))
+    return Step("It is right", entries)
 
 
 def renewed(record: Kind) -> Kind:

@@ -19,7 +19,7 @@ from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.storage.records import Lesson, State
-from dermotrace.core.study.reference import chosen_reference
+from dermotrace.core.study.reference import MaskFolder, chosen_reference
 from dermotrace.core.study.selection import Take, select
 from dermotrace.core.study.study import Study
 
@@ -166,6 +166,33 @@ def test_our_own_export_beside_the_images_is_no_reference(study, clinic):
     study.refresh()
     assert not (reference := chosen_reference(study)) or not reference.of(FIRST)
     assert Pairing.found(study.folder, study.listing, with_exports=True).mask_for(FIRST)
+
+
+def test_our_own_masks_are_no_reference_even_without_their_manifest(study, clinic):
+    shutil.rmtree(clinic / "masks")
+    export(study, select(study), clinic / "masks", Format.PNG)
+    (clinic / "masks" / "manifest-png.csv").unlink()
+    assert not chosen_reference(study).of(FIRST)
+    assert MaskFolder(study, clinic / "masks").of(FIRST)
+
+
+@pytest.mark.parametrize("form", [Format.PNG, Format.DATASET])
+def test_replacing_keeps_the_files_of_an_image_that_was_cut_short_before_the_study_opened(
+    study, images, out, form
+):
+    count, _ = export(study, select(study), out, form)
+    before = sorted(out.rglob("*"))
+    (images / FIRST).write_bytes((images / FIRST).read_bytes()[:2000])
+    study = Study.settled(images, "Ann")
+    written, (problem,) = export(study, select(study), out, form, replace=True)
+    assert (written, FIRST in problem, sorted(out.rglob("*"))) == (count - 1, True, before)
+
+
+def test_a_models_imported_mask_has_no_vote_beside_a_readers_outline(images):
+    for reader in ("Model one", "Model two"):
+        put(Study(images, reader), FIRST, disc(radius=20), origin="model")
+    put(study := Study(images, "Ann"), FIRST, disc())
+    assert [item.outline() for item in select(study, Take.MAJORITY)] == [disc()]
 
 
 def test_a_models_imported_mask_is_no_independent_reading_and_no_truth(images, tmp_path, out):

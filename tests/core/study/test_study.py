@@ -187,26 +187,25 @@ def test_the_cache_stays_under_its_cap(tmp_path):
 
 
 KILLER = """
-import itertools, os, random, signal, sys, time
+import gc, itertools, os, random, signal, sys
 sys.path.append(os.getcwd())
 from pathlib import Path
 from making import posix_only, FIRST, disc, put
 from dermotrace.core.study.study import Study
 random.seed(0)
+# Whatever is loaded on first use is loaded here, and not in each of the children.
+put(Study(Path(sys.argv[1]), "Bob"), FIRST, disc())
+gc.freeze()
 for _ in range(200):
-    reading, writing = os.pipe()
-    if not (child := os.fork()):
+    delay = random.uniform(1e-5, 0.008)
+    if not os.fork():
         study = Study(Path(sys.argv[1]), "Ann")
         for step in itertools.count():
-            work = put(study, FIRST, disc(radius=10 + random.random()))
+            work = put(study, FIRST, disc(radius=10 + (delay + step / 7) % 1))
             os.write(1, (work.latest.uid + "\\n").encode())
-            step or os.write(writing, b".")
-    os.close(writing)
-    assert os.read(reading, 1), "the store did not open"
-    time.sleep(random.uniform(0, 0.008))
-    os.kill(child, signal.SIGKILL)
-    os.wait()
-    os.close(reading)
+            # With no handler, the alarm ends the process at once, as a kill would.
+            step or signal.setitimer(signal.ITIMER_REAL, delay)
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGALRM, "the store did not open"
 """
 
 
