@@ -10,6 +10,7 @@ import numpy as np
 
 from dermotrace.core.analysis.charts import Chart
 from dermotrace.core.errors import UserError
+from dermotrace.core.geometry.lesions import separate_lesions
 from dermotrace.core.geometry.measurements import Measurements, measure
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.alignment import Alignment
@@ -36,6 +37,8 @@ NOISE = {"area": Band(-0.42, 0.72), "longest": Band(-0.27, 0.38)}
 NOISE_BY_HAND = {"area": Band(-0.35, 0.53), "longest": Band(-0.23, 0.29)}
 QUANTITIES = {"area": ("Area", "mm²"), "longest": ("Longest diameter", "mm")}
 DAYS_A_MONTH = 365.25 / 12
+SKIN_STRETCH = 1.7
+"""More than skin stretches between visits, and less than a wrong answer for the ticks gives."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Visit:
     """One image of a lesion.
 
     Attributes:
+        title: What to call it, if not by its name.
         spacing: Its own measured scale. One that was copied from another image is none.
         outline: The reader's accepted outline, if there is one.
         carried: The outline is an earlier visit's, carried over and not corrected.
@@ -53,18 +57,28 @@ class Visit:
     spacing: Spacing | None
     outline: Outline | None
     carried: bool = False
+    title: str = ""
+
+    def __str__(self) -> str:
+        return self.title or self.name
+
+    def precedes(self, other: "Visit") -> bool:
+        """Whether it is known to be of an earlier day."""
+        return bool(self.date and other.date and self.date < other.date)
 
     @property
     def obstacle(self) -> str:
         """Why it has no size to compare, or ""."""
         if not self.spacing:
-            return f"{self.name} has no measured scale of its own."
+            return f"{self} has no measured scale of its own."
         if not self.outline:
-            return f"The outline of {self.name} is not accepted yet."
+            return f"The outline of {self} is not accepted yet."
         if self.outline.is_empty:
-            return f"{self.name} was accepted as having no lesion."
+            return f"{self} was accepted as having no lesion."
         if self.outline.runs_off:
-            return f"The lesion runs off the picture in {self.name}."
+            return f"The lesion runs off the picture in {self}."
+        if (count := len(separate_lesions(self.outline))) > 1:
+            return f"{count} separate lesions are outlined in {self}, and a visit is of one."
         return ""
 
     @property
@@ -111,10 +125,25 @@ def changes(earlier: Visit, later: Visit) -> list[Change]:
     return [Change(name, getattr(before, name), getattr(after, name)) for name in QUANTITIES]
 
 
+def scales_conflict(earlier: Visit, later: Visit, alignment: Alignment) -> str:
+    """Why the two scales cannot both be right, going by the skin that the pictures share, or ""."""
+    if not (alignment and earlier.spacing and later.spacing):
+        return ""
+    pixels = np.linalg.det(alignment.for_points[:2, :2])
+    stretch = float(np.sqrt(pixels * np.prod(later.spacing) / np.prod(earlier.spacing)))
+    if 1 / SKIN_STRETCH < stretch < SKIN_STRETCH:
+        return ""
+    larger, smaller = (later, earlier) if stretch > 1 else (earlier, later)
+    return (
+        f"By their scales, the same skin is {max(stretch, 1 / stretch):.1f} times as wide in "
+        f"{larger} as in {smaller}. One scale must be wrong: check both with Set scale."
+    )
+
+
 def chart_over_time(visits: Sequence[Visit], quantity: str) -> Chart | None:
     """Of the dated visits that have a size, with the noise about the first. None without two."""
     sizes = [
-        (v.name, v.date, getattr(size, quantity)) for v in visits if v.date and (size := v.size)
+        (str(v), v.date, getattr(size, quantity)) for v in visits if v.date and (size := v.size)
     ]
     if len(sizes) < 2:
         return None

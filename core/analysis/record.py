@@ -7,14 +7,15 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import shapely
 from PIL import Image, ImageDraw
 
-from dermotrace.core.analysis.lettering import font_for, wrapped
+from dermotrace.core.analysis.lettering import Lettering
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.lesions import separate_lesions
 from dermotrace.core.geometry.measurements import Measurements
-from dermotrace.core.geometry.millimetres import bar_length, with_margin
+from dermotrace.core.geometry.millimetres import bar_length, margin_round
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.geometry.overlap import share_of
 from dermotrace.core.images import drawing
@@ -41,6 +42,7 @@ class RecordCard:
         signed: Who outlined it and when, from `signature`.
         details: The date of the photograph and the chosen fields, each with its name.
         margin: Millimetres round the lesion to draw a line at, or 0.
+        title: What to call the image, if not by its name.
         labels: The name, colour and outline of each label that was looked for.
     """
 
@@ -52,6 +54,7 @@ class RecordCard:
     note: str = ""
     details: tuple[tuple[str, str], ...] = ()
     margin: float = 0.0
+    title: str = ""
     labels: tuple[tuple[str, str, Outline], ...] = ()
 
     @classmethod
@@ -68,6 +71,12 @@ class RecordCard:
     def with_margin(self, millimetres: float) -> "RecordCard":
         return replace(self, margin=millimetres if self.spacing else 0.0)
 
+    @property
+    def margin_line(self) -> shapely.Geometry | None:
+        if self.margin and self.spacing and not self.outline.is_empty:
+            return margin_round(self.outline, self.spacing, self.margin)
+        return None
+
     def with_labels(self, study: Study, outlines: Mapping[str, Outline]) -> "RecordCard":
         """`outlines` are by key. Hidden labels are left out."""
         shown = (own for own in labels_of(study) if own.key in outlines and not own.hidden)
@@ -75,7 +84,7 @@ class RecordCard:
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """The words under the picture, each with its colour, or with that of its label."""
-        yield self.name, INK
+        yield self.title or self.name, INK
         if self.details:
             yield "   ·   ".join(f"{column}: {value}" for column, value in self.details), INK
         lesions = separate_lesions(self.outline, self.spacing)
@@ -85,8 +94,10 @@ class RecordCard:
             yield "No lesion is outlined.", INK
         elif self.outline.runs_off:
             yield "The outline runs off the picture: these sizes are of the part in view.", INK
-        if self.margin and lesions:
-            yield f"The outer line is a margin of {self.margin:g} mm.", INK
+        if margin := self.margin_line:
+            is_whole = shapely.box(0, 0, *self.outline.size).covers(margin)
+            rest = "" if is_whole else " Part of it lies outside the picture."
+            yield f"The outer line is a margin of {self.margin:g} mm.{rest}", INK
         for name, colour, outline in self.labels:
             if share := share_of(outline, self.outline):
                 yield f"{name}: {share:.1%} of the lesion", colour
@@ -122,9 +133,9 @@ def record_picture(folder: Path, card: RecordCard, least: int = 0) -> Pixels:
     if (zoom := least / max(picture.size)) > 1:
         picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)))
     lines = [*((own, colour) for _, colour, own in card.labels), (card.outline, drawing.OUTLINE)]
-    if card.margin and card.spacing:
-        lines.append((with_margin(card.outline, card.spacing, card.margin), drawing.MARGIN))
-    picture = Image.fromarray(drawing.drawn(np.asarray(picture), lines, thin=True))
+    if margin := card.margin_line:
+        margin = shapely.transform(margin, lambda points: points * max(zoom, 1))
+    picture = Image.fromarray(drawing.drawn(np.asarray(picture), lines, thin=True, margin=margin))
     size = max(round(max(picture.size) / 56), SMALLEST_LETTERS)
     _mark(picture, card, size)
     return _captioned(picture, card, size)
@@ -158,7 +169,7 @@ def _sizes(size: Measurements) -> str:
 def _mark(picture: Image.Image, card: RecordCard, size: int) -> None:
     """The scale bar, and the letters of separate lesions."""
     pen, zoom = ImageDraw.Draw(picture), picture.width / card.outline.size[0]
-    font, halo = font_for("", size), max(size // 10, 1)
+    font, halo = Lettering("", size).plain, max(size // 10, 1)
 
     def write(x: float, y: float, text: str, anchor: str) -> None:
         pen.text((x, y), text, "white", font, anchor, stroke_width=halo, stroke_fill=INK)
@@ -178,21 +189,19 @@ def _mark(picture: Image.Image, card: RecordCard, size: int) -> None:
 def _captioned(picture: Image.Image, card: RecordCard, size: int) -> Pixels:
     width, rows = max(picture.width, 20 * size), []
     for text, colour in card.lines():
-        font = font_for(text, round(0.85 * size) if colour == QUIET else size)
-        rows += [
-            (line, font, colour)
-            for line in wrapped(text, font, width - (2 if colour in (INK, QUIET) else 4) * size)
-        ]
+        lettering = Lettering(text, round(0.85 * size) if colour == QUIET else size)
+        room = width - (2 if colour in (INK, QUIET) else 4) * size
+        rows += [(line, lettering, colour) for line in lettering.lines(room)]
     leading = 1.5 * size
     page = Image.new("RGB", (width, picture.height + round(len(rows) * leading + size)), "white")
     page.paste(picture, ((width - picture.width) // 2, 0))
     pen = ImageDraw.Draw(page)
-    for number, (line, font, colour) in enumerate(rows, 1):
+    for number, (line, lettering, colour) in enumerate(rows, 1):
         left, base = size, picture.height + number * leading
         if colour not in (INK, QUIET):
             pen.rectangle((left, base - 0.5 * size, 2.4 * size, base - 0.2 * size), colour, INK)
             left, colour = 3 * size, INK
-        pen.text((left, base), line, colour, font, "ls")
+        lettering.write(pen, left, base, line, colour)
     return np.asarray(page)
 
 

@@ -1,5 +1,6 @@
 """The other images that show one kind of ruler, with a picture of each to check it by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -12,7 +13,7 @@ from dermotrace.core.picture import Pixels
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import Scale
 from dermotrace.core.study.identity import Identity
-from dermotrace.core.study.scales import measured_spacing, search_for_ruler
+from dermotrace.core.study.scales import from_ticks, measured_spacing, search_for_ruler
 from dermotrace.core.study.study import Study
 
 WIDTH, HEIGHT, STRIP = 440, 300, 110
@@ -23,11 +24,22 @@ MARK = tuple(bytes.fromhex(drawing.TICKS[1:]))
 
 @dataclass(frozen=True)
 class Offer:
-    """A scale measured from the image's own ticks. `tile` is a JPEG."""
+    """A scale measured from the image's own ticks. `tile` is a JPEG.
+
+    `replaces` is the image's scale from another answer for the same ticks, if it has one.
+    """
 
     identity: Identity
     scale: Scale
     tile: bytes
+    replaces: Scale | None = None
+
+    def still_holds(self, study: Study) -> bool:
+        """Whether the image's scale is as it was at the search."""
+        name = self.identity.name
+        if self.replaces:
+            return from_ticks(study, name) == self.replaces
+        return not measured_spacing(study, name, self.identity.header)
 
     @property
     def width(self) -> float:
@@ -47,28 +59,36 @@ class RulerSheet:
     problems: list[str] = field(default_factory=list)
 
 
-def ruler_sheet(study: Study, like: Scale, progress: Progress = quietly) -> RulerSheet:
-    """Search every image that has no measured scale for the ruler that gave the scale `like`."""
+def ruler_sheet(
+    study: Study, like: Scale, names: Sequence[str], progress: Progress = quietly
+) -> RulerSheet:
+    """Search those images that have no measured scale for the ruler that gave the scale `like`.
+
+    Those with another answer for that ruler's ticks are offered last, so that it can be put right.
+    """
     kind, sheet = RulerKind(*like.kind), RulerSheet(like.tick)
 
     def search(name: str) -> Offer | Ruler | None:
-        if measured_spacing(study, name):
+        own = from_ticks(study, name)
+        differs = own and own.tick != like.tick and kind.is_like(RulerKind(*own.kind))
+        if measured_spacing(study, name) and not differs:
             return None
         found, picture = search_for_ruler(study, name)
         if not kind.is_like(found.ruler.kind):
-            return found.ruler
+            return None if own else found.ruler
         ruler = found.ruler.zoomed(picture.pixels.shape[1] / picture.header.size[0])
         tile = np.vstack(
             [_overview(picture.pixels, ruler), _close_up(picture.pixels, ruler, like.tick)]
         )
-        return Offer(found.identity, found.scale(like.tick), drawing.jpeg(tile, 80))
+        return Offer(found.identity, found.scale(like.tick), drawing.jpeg(tile, 80), own)
 
-    for _, result in each(list(study.names), search, sheet.problems, progress):
+    for _, result in each(names, search, sheet.problems, progress):
         if isinstance(result, Offer):
             sheet.offers.append(result)
         elif result is not None:
             sheet.other_kind += bool(result)
             sheet.no_ruler += not result
+    sheet.offers.sort(key=lambda offer: offer.replaces is not None)
     return sheet
 
 

@@ -20,8 +20,8 @@ def bar_length(most: float) -> float:
     return max(n * power for n in (0.5, 1, 2, 5) if n * power <= most)
 
 
-def with_margin(outline: Outline, spacing: Spacing, millimetres: float) -> Outline:
-    """The outline, and all the skin within so many millimetres of it."""
+def margin_round(outline: Outline, spacing: Spacing, millimetres: float) -> shapely.Geometry:
+    """The line so many millimetres from the outline. It may leave the picture."""
     step = np.array(spacing)
     on_skin = shapely.transform(outline.shape.simplify(1), lambda points: points * step)
-    return outline.with_shape(shapely.transform(on_skin.buffer(millimetres), lambda p: p / step))
+    return shapely.transform(on_skin.buffer(millimetres).boundary, lambda points: points / step)

@@ -24,8 +24,12 @@ def drawn(
     side: int | None = None,
     *,
     thin: bool = False,
+    margin: shapely.Geometry | None = None,
 ) -> Pixels:
-    """A copy, reduced to `side` if given, with each outline in its colour on a dark halo."""
+    """A copy, reduced to `side` if given, with each outline in its colour on a dark halo.
+
+    `margin` is a further line, in the pixels' coordinates, which may leave the picture.
+    """
     picture = Image.fromarray(pixels)
     if side:
         picture.thumbnail((side, side))
@@ -33,11 +37,14 @@ def drawn(
     width = (
         max(round(max(picture.size) / 900), 1) if thin else max(round(max(picture.size) / 450), 2)
     )
-    for outline, colour in outlines:
-        scale = np.divide(picture.size, outline.size)
+    lines = [(outline.border, outline.size, colour) for outline, colour in outlines]
+    if margin is not None:
+        lines.append((margin, (pixels.shape[1], pixels.shape[0]), MARGIN))
+    for line, size, colour in lines:
+        scale = np.divide(picture.size, size)
         rings = [
             np.round((shapely.get_coordinates(ring) * scale - 0.5) * 2**SUBPIXEL).astype(np.int32)
-            for ring in shapely.get_parts(outline.border)
+            for ring in shapely.get_parts(line)
         ]
         for shade, thickness in (
             ((20, 20, 20), max(width * 3 // 2, width + 1)),

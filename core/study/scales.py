@@ -18,6 +18,7 @@ from dermotrace.core.picture import Header, Picture, Spacing
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.records import Scale
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.repeats import original
 from dermotrace.core.study.study import Study
 
 TICK_STEPS = (0.1, 0.2, 0.5, 1.0)
@@ -66,7 +67,7 @@ def measured_spacing(study: Study, name: str, header: Header | None = None) -> S
 
 def from_ticks(study: Study, name: str) -> Scale | None:
     """The image's scale, if it came from a ruler's ticks."""
-    given = study.newest(Scale, name)
+    given = study.newest(Scale, original(name))
     return given if given and given.spacing and given.tick else None
 
 

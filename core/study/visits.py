@@ -1,5 +1,7 @@
 """A lesion's visits: which images they are, linking them, and laying one on another."""
 
+import os
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -54,7 +56,9 @@ def link(study: Study, fields: Fields, names: Sequence[str], dates: Mapping[str,
     )
     known = next((name for name in joined if fields.lesion(name)), "")
     taken = fields.columns.get(roles.lesion, {}).values()
-    lesion = fields.value(known, roles.lesion) if known else _unused("Linked lesion", list(taken))
+    # Named by an image, since a colleague who links other images meanwhile must get another name.
+    fresh = _unused(f"Linked {zlib.crc32(os.fsencode(joined[0])):08X}", list(taken))
+    lesion = fields.value(known, roles.lesion) if known else fresh
     values = {roles.lesion: dict.fromkeys(joined, lesion)}
     if patient := next((name for name in joined if fields.patient(name)), ""):
         # A lesion's id counts under its patient, whom every one of its images must then name.

@@ -2,16 +2,17 @@
 
 from functools import lru_cache
 
+import shapely
 from PySide6.QtCore import QPointF
 
 from dermotrace.app.gui.canvas.painting import Pen
 from dermotrace.app.gui.state.document import Document
-from dermotrace.core.geometry.millimetres import length_of, with_margin
+from dermotrace.core.geometry.millimetres import length_of, margin_round
 from dermotrace.core.geometry.outline import Outline, Point
 from dermotrace.core.images import drawing
 from dermotrace.core.picture import Spacing
 
-_margin_round = lru_cache(1)(with_margin)
+_margin_round = lru_cache(1)(margin_round)
 
 
 def spacing_of(document: Document) -> Spacing | None:
@@ -36,7 +37,13 @@ def paint_length(pen: Pen, start: Point, end: Point, document: Document) -> None
 def paint_margin(pen: Pen, lesion: Outline, millimetres: float, document: Document) -> None:
     if not (millimetres and (spacing := spacing_of(document))) or lesion.is_empty:
         return
-    margin = _margin_round(lesion, spacing, millimetres)
-    pen.line(margin.border, drawing.MARGIN, 1.2, dashed=True)
-    corner = pen.view.to_canvas(margin.nearest(margin.shape.bounds[2:]))
-    pen.tag(corner + QPointF(6, 28), f"Margin {millimetres:g} mm")
+    margin = shapely.clip_by_rect(_margin_round(lesion, spacing, millimetres), 0, 0, *lesion.size)
+    words = f"Margin {millimetres:g} mm"
+    if margin.is_empty:
+        pen.tag(pen.view.to_canvas((0, 0)) + QPointF(8, 32), f"{words}: outside the picture")
+        return
+    pen.line(margin, drawing.MARGIN, 1.2, dashed=True)
+    points = shapely.get_coordinates(margin)
+    x, y = points[points[:, 1].argmin()].tolist()
+    top = pen.view.to_canvas((x, y))
+    pen.tag(QPointF(top.x(), max(top.y() - 4, 28)), words)

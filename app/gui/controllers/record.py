@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -50,14 +51,17 @@ class RecordController(Controller):
             signed = record.signature(study.reader, time.time(), accepted=False)
         facts = study, image.name, lesion.outline, self.state.fields.visible, signed, document.note
         labels = {key: marking.draft.outline for key, marking in document.markings.items()}
-        return lambda: RecordCard.of(*facts).with_margin(margin).with_labels(study, labels)
+        title = document.title
+        return lambda: replace(
+            RecordCard.of(*facts).with_margin(margin).with_labels(study, labels), title=title
+        )
 
     def _copy(self) -> None:
         def done(image: object) -> None:
             QApplication.clipboard().setImage(image)  # type: ignore[call-overload]
             self.banners.say(f"The picture of {name} is copied. Paste it into the record.")
 
-        study, name = self.document.study, self.document.name
+        study, name = self.document.study, self.document.title
         if study and (card := self._card()):
             self.workers.run(
                 "Copying", lambda _: qimage(record.record_picture(study.folder, card())), done
@@ -66,7 +70,7 @@ class RecordController(Controller):
     def _save(self) -> None:
         if not ((study := self.document.study) and (card := self._card())):
             return
-        start = (self._folder or study.folder.parent) / f"{Path(self.document.name).stem}_record"
+        start = (self._folder or study.folder.parent) / f"{Path(self.document.title).stem}_record"
         dialog = QFileDialog(self.window, "Save for the record", str(start), ";;".join(FILE_TYPES))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         # The dialog adds the suffix itself, so that it asks before replacing a file.

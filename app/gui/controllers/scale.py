@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QInputDialog
-
 from dermotrace.app.gui.canvas.sizes import spacing_of
 from dermotrace.app.gui.canvas.tools.ruler import Caliper, ScaleTool
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.dialogs.length import ask_millimetres
 from dermotrace.app.gui.dialogs.ruler_sheet import RulerSheetDialog, left_out
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.analysis.ruler_sheet import Offer, RulerSheet, ruler_sheet
@@ -21,6 +20,7 @@ from dermotrace.core.storage.records import Scale
 from dermotrace.core.study import scales
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.reading import LoadedImage, ReadingSession
+from dermotrace.core.study.repeats import original
 from dermotrace.core.wording import counted
 
 Choices = dict[str, Callable[[], object] | None]
@@ -117,8 +117,8 @@ class ScaleController(Controller):
         question = f"{line}, in millimetres:"
         if spacing_of(self.document):
             question = f"This replaces the image's scale.\n{question}"
-        length, given = QInputDialog.getDouble(self.window, "Set scale", question, 5, 0.01, 1000, 2)
-        if given and image is self.document.image:
+        length = ask_millimetres(self.window, "Set scale", question, 1000)
+        if length and image is self.document.image:
             self._set(scales.dragged_scale(image.picture.header, start, end, length))
 
     def _set(self, scale: Scale) -> None:
@@ -132,11 +132,14 @@ class ScaleController(Controller):
                 f"The scale is replaced. {what} now {self._length(scale.spacing)} long, and was "
                 f"{self._length(before)}."
             )
-        choices: Choices = {"Undo": self.document.undo, "Close": None}
+        choices: Choices = {}
         if scale.tick and self.document.study and len(self.document.study.names) > 1:
-            choices = {"The same for every image with this ruler…": self._search_others} | choices
+            choices = {"The same for every image with this ruler…": self._search_others}
+        self._say_set(words, choices)
+
+    def _say_set(self, words: str, choices: Choices) -> None:
         self._said_after = id(self.document.done[-1]) if self.document.done else 0
-        self.banners.say(words, "scale_set", choices)
+        self.banners.say(words, "scale_set", choices | {"Undo": self.document.undo, "Close": None})
 
     def _has_lesion(self) -> bool:
         return bool((lesion := self.document.lesion) and not lesion.outline.is_empty)
@@ -165,18 +168,19 @@ class ScaleController(Controller):
 
     def _search_others(self) -> None:
         if (session := self.document.session) and (like := self._own_ticks()):
-            search = partial(ruler_sheet, session.study, like)
+            names = list(dict.fromkeys(map(original, session.names)))
+            search = partial(ruler_sheet, session.study, like, names)
             self.workers.run("Looking for rulers", search, partial(self._show_sheet, session))
 
     def _show_sheet(self, session: ReadingSession, sheet: RulerSheet) -> None:
         def take(offers: list[Offer]) -> None:
-            count = self._keep(session, "Set scales", [(o.identity, o.scale) for o in offers])
-            self.banners.report(f"The scale is set for {counted(count, 'image')}.", sheet.problems)
+            found = [(o.identity, o.scale) for o in offers if o.still_holds(session.study)]
+            self._keep(session, "Set scales", found, "The scale is set for", sheet.problems)
 
         if session is not self.document.session:
             return
         if sheet.offers:
-            RulerSheetDialog(self.window, sheet, take).open()
+            RulerSheetDialog(self.window, sheet, session.title, take).open()
         else:
             words = f"No other image that lacks a scale shows this ruler. {left_out(sheet)}"
             self.banners.report(words, sheet.problems)
@@ -195,24 +199,29 @@ class ScaleController(Controller):
             return
 
         def done(result: tuple[list[tuple[Identity, Scale]], list[str]]) -> None:
-            count = self._keep(session, "Copy the scale", result[0])
-            self.banners.report(
-                f"The scale is now assumed for {counted(count, 'image')}.", result[1]
-            )
+            measured = partial(scales.measured_spacing, session.study)
+            found = [(i, scale) for i, scale in result[0] if not measured(i.name, i.header)]
+            self._keep(session, "Copy the scale", found, "The scale is now assumed for", result[1])
 
         copy = partial(scales.copied_scales, session.study, source, targets)
         self.workers.run("Copying the scale", copy, done)
 
     def _keep(
-        self, session: ReadingSession, label: str, found: Sequence[tuple[Identity, Scale]]
-    ) -> int:
-        """Less those of images that have been measured since the search. Gives their number."""
+        self,
+        session: ReadingSession,
+        label: str,
+        found: Sequence[tuple[Identity, Scale]],
+        words: str,
+        problems: list[str],
+    ) -> None:
         if session is not self.document.session:
-            return 0
-        study = session.study
-        wanted = [(i, s) for i, s in found if not scales.measured_spacing(study, i.name, i.header)]
-        self.document.change(lambda session: session.add(label, wanted))
-        return len(wanted)
+            return
+        self.document.change(lambda session: session.add(label, found))
+        words = f"{words} {counted(len(found), 'image')}."
+        if problems or not found:
+            self.banners.report(words, problems)
+        else:
+            self._say_set(words, {})
 
     def _ask_margin(self) -> None:
         options = self.state.options
@@ -222,6 +231,5 @@ class ScaleController(Controller):
             self.banners.say("A margin in millimetres needs a scale. Press Set scale first.")
         else:
             question = "Millimetres round the lesion:"
-            margin, given = QInputDialog.getDouble(self.window, "Margin", question, 2, 0.1, 50, 1)
-            options.set("margin", margin if given else 0.0)
+            options.set("margin", ask_millimetres(self.window, "Margin", question, 50, "2") or 0.0)
         self.window.changed.emit()

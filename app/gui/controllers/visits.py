@@ -1,5 +1,6 @@
 """A lesion's visits: linking images, comparing them, and carrying an outline over."""
 
+from dataclasses import replace
 from functools import partial
 
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
@@ -90,6 +91,7 @@ class VisitController(Controller):
 
     def _show(self, session: ReadingSession, current: int, found: list[Visit]) -> None:
         if session is self.document.session and not self.window.findChild(VisitsDialog):
+            found = [replace(visit, title=session.title(visit.name)) for visit in found]
             dialog = VisitsDialog(self.window, self.document, self._lane, found, current)
             dialog.carried.connect(self._carry)
             dialog.open()
@@ -112,15 +114,16 @@ class VisitController(Controller):
             and image.identity
             and image.identity.same_picture(later)
         ):
+            words = "This is the earlier outline. Correct it where the border has moved."
+            if image.standing.draft:
+                words += " It replaces your own, which Undo gives back."
             self.document.change_image(lambda session, image: session.edit(image, CARRY, draft))
-            self.banners.say(
-                "This is the earlier outline. Correct it where the border has moved.",
-                "carried",
-            )
+            self.banners.say(words, "carried")
 
     def _link(self) -> None:
-        study, names = self.document.study, self.window.images.tiles.selected()
-        if not study or len(names) < 2:
+        session = self.document.session
+        names = self.window.images.tiles.selected()
+        if not session or len(names) < 2:
             self.banners.say("Select the lesion's images in the list first, with Ctrl or Shift.")
             return
         if any(map(self.document.hides, names)):
@@ -128,14 +131,14 @@ class VisitController(Controller):
             return
 
         def link(dates: dict[str, str]) -> None:
-            step = visits.link(study, self.state.fields.whole, names, dates)
+            step = visits.link(session.study, self.state.fields.whole, names, dates)
             self.document.change(lambda session: session.perform(step))
             choices = {"Compare visits…": self._compare, "Close": None}
             self.banners.say("The images are now one lesion's visits.", choices=choices)
 
         fields = self.state.fields.visible
         dates = {name: fields.value(name, fields.roles.date) for name in names}
-        LinkDialog(self.window, dates, link).open()
+        LinkDialog(self.window, dates, session.title, link).open()
 
     def _unlink(self) -> None:
         fields, name = self.state.fields.whole, self.document.name

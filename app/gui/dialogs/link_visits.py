@@ -13,7 +13,11 @@ class LinkDialog(Dialog):
     """`link` gets the dates that were changed, by image. If it refuses, the dialog stays."""
 
     def __init__(
-        self, parent: QWidget, dates: Mapping[str, str], link: Callable[[dict[str, str]], None]
+        self,
+        parent: QWidget,
+        dates: Mapping[str, str],
+        title: Callable[[str], str],
+        link: Callable[[dict[str, str]], None],
     ) -> None:
         super().__init__(parent, "Link as visits")
         self._before, self._link = dates, link
@@ -22,8 +26,8 @@ class LinkDialog(Dialog):
         }
         form = QFormLayout()
         for name, field in self.dates.items():
-            field.setAccessibleName(f"Date of {name}")
-            form.addRow(label(name), field)
+            field.setAccessibleName(f"Date of {title(name)}")
+            form.addRow(label(title(name)), field)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(holder(form))
         self.problem = label(wrap=True)

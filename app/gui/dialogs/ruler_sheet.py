@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
 from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row, tooltip
 from dermotrace.core.analysis.ruler_sheet import HEIGHT, STRIP, WIDTH, Offer, RulerSheet
@@ -16,7 +16,11 @@ LOADED_AHEAD = 30
 
 class RulerSheetDialog(Dialog):
     def __init__(
-        self, parent: QWidget, sheet: RulerSheet, take: Callable[[list[Offer]], None]
+        self,
+        parent: QWidget,
+        sheet: RulerSheet,
+        title: Callable[[str], str],
+        take: Callable[[list[Offer]], None],
     ) -> None:
         super().__init__(parent, "Images with this ruler")
         self._offers, self._take = sheet.offers, take
@@ -29,10 +33,13 @@ class RulerSheetDialog(Dialog):
         self.tiles.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.tiles.setSpacing(6)
         for offer in sheet.offers:
-            item = QListWidgetItem(f"{offer.identity.name}\n{offer.width:.1f} mm wide", self.tiles)
-            item.setToolTip(tooltip(offer.identity.name))
+            name, width = title(offer.identity.name), f"picture {offer.width:.1f} mm wide"
+            if offer.replaces:
+                width += f", was {offer.width * offer.replaces.tick / sheet.tick:.1f}"
+            item = QListWidgetItem(f"{name}\n{width}", self.tiles)
+            item.setToolTip(tooltip(name))
             item.setSizeHint(TILE + QSize(34, 3 * self.fontMetrics().height()))
-            item.setCheckState(Qt.CheckState.Checked)
+            item.setCheckState(_state(not offer.replaces))
         words = (
             f"Each is measured from its own ticks, taken as {sheet.tick:g} mm apart. Under each "
             "picture, the green marks should point at the ticks, and the green bar should be 1 mm. "
@@ -43,7 +50,15 @@ class RulerSheetDialog(Dialog):
             label(left_out(sheet), "quiet", wrap=True), button("Cancel", self.reject), self.confirm
         )
         buttons.setStretch(0, 1)
-        self.setLayout(column(label(words, wrap=True), self.tiles, buttons, margin=12))
+        answered = sum(offer.replaces is not None for offer in sheet.offers)
+        self.replace = QCheckBox(
+            f"Replace the scale of {counted(answered, 'image')} with another answer for these ticks"
+        )
+        self.replace.toggled.connect(self._tick_answered)
+        self.setLayout(
+            column(label(words, wrap=True), self.tiles, self.replace, buttons, margin=12)
+        )
+        self.replace.setVisible(answered > 0)
         self.resize(parent.size() * 0.9)
         self.tiles.itemChanged.connect(self._count)
         self.tiles.verticalScrollBar().valueChanged.connect(self._load_tiles)
@@ -54,6 +69,13 @@ class RulerSheetDialog(Dialog):
         states = (self.tiles.item(n).checkState() for n in range(self.tiles.count()))
         pairs = zip(self._offers, states, strict=True)
         return [offer for offer, state in pairs if state == Qt.CheckState.Checked]
+
+    def _tick_answered(self, ticked: bool) -> None:
+        with QSignalBlocker(self.tiles):
+            for number, offer in enumerate(self._offers):
+                if offer.replaces:
+                    self.tiles.item(number).setCheckState(_state(ticked))
+        self._count()
 
     def _count(self) -> None:
         ticked = len(self._ticked())
@@ -77,6 +99,10 @@ class RulerSheetDialog(Dialog):
     def _confirm(self) -> None:
         self._take(self._ticked())
         self.accept()
+
+
+def _state(ticked: bool) -> Qt.CheckState:
+    return Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
 
 
 def left_out(sheet: RulerSheet) -> str:

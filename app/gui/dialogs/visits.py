@@ -51,7 +51,7 @@ class VisitsDialog(Dialog):
             box.setSizeAdjustPolicy(
                 QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
             )
-            box.addItems([f"{_day(visit)}   {visit.name}" for visit in choices])
+            box.addItems([f"{_day(visit)}   {visit}" for visit in choices])
             box.setCurrentIndex(max(current - 1, 0))
             box.currentIndexChanged.connect(partial(self._choose, box))
         self.by_hand = button("Align by hand", self._toggle_marking)
@@ -113,6 +113,8 @@ class VisitsDialog(Dialog):
     def _arrive(self, asked: object, pair: VisitPair | None) -> None:
         if asked is self._asked:
             self.pair, self._marking = pair, False
+            if pair and pair.conflict:
+                self.changes.show_conflict(pair.conflict)
             self._show()
             self.view.fit()
 
@@ -126,22 +128,25 @@ class VisitsDialog(Dialog):
         view.marks, view.layers = ([], []), ()
         view.ghost = bool(alignment) and not self._marking
         if pair:
+            earlier, later = pair.earlier.visit, pair.later.visit
+            titles = str(earlier), str(later)
+            if earlier.precedes(later):
+                titles = f"Earlier: {_day(earlier)}", f"Later: {_day(later)}"
             view.layers = (
-                self._layer("Earlier", pair.earlier, pair.placed(alignment)),
-                self._layer("Later", pair.later, np.eye(3)),
+                self._layer(titles[0], pair.earlier, pair.placed(alignment)),
+                self._layer(titles[1], pair.later, np.eye(3)),
             )
         self.status.setText(MARKING if self._marking else self._how_shown(pair) if pair else " ")
         self.by_hand.setText("Stop aligning" if self._marking else "Align by hand")
         self.by_hand.setEnabled(pair is not None)
         self.automatic.setVisible(bool(self._by_hand()))
-        start = pair and pair.earlier.visit.outline
+        start = pair.earlier.visit.outline if pair and not pair.conflict else None
         self.carry.setEnabled(bool(start and not start.is_empty and alignment))
         view.update()
 
-    def _layer(self, word: str, one: VisitImage, matrix: np.ndarray) -> Layer:
+    def _layer(self, title: str, one: VisitImage, matrix: np.ndarray) -> Layer:
         draft, spacing = self._document.show_tile(one.image), one.visit.spacing
         millimetres = spacing and float(np.hypot(*np.linalg.inv(matrix)[:2, 0] * spacing))
-        title = f"{word}: {_day(one.visit)}"
         outline = draft.outline if draft else None
         return Layer(title, one.levels, one.size, outline, matrix, millimetres)
 
@@ -152,6 +157,8 @@ class VisitsDialog(Dialog):
             words = "Aligned by the skin's own marks."
         else:
             words = "Not aligned: no common skin was found. If it is one lesion, align it by hand."
+        if pair.conflict:
+            return words
         if pair.earlier.visit.spacing and pair.later.visit.spacing:
             return f"{words} Both are shown at equal millimetres."
         return f"{words} Without a measured scale on both, the zoom may hide a change in size."

@@ -23,7 +23,8 @@ class VisitChanges(QWidget):
         super().__init__()
         self.lines, self.charts = column(), row()
         self.lines.setSpacing(2)
-        layout = row(holder(column(self.lines, None)), self.charts)
+        self._over_time = holder(self.charts)
+        layout = row(holder(column(self.lines, None)), self._over_time)
         layout.setStretch(0, 1)
         self.setLayout(layout)
 
@@ -32,29 +33,38 @@ class VisitChanges(QWidget):
         for chart in filter(None, (chart_over_time(visits, name) for name in QUANTITIES)):
             self.charts.addWidget(ChartView(chart, CHART_SCALE))
 
+    def show_conflict(self, reason: str) -> None:
+        """The charts go for good, since they have the wrong scale in them too."""
+        self._over_time.hide()
+        self._refuse(reason)
+
     def show_change(self, earlier: Visit, later: Visit) -> None:
+        if not (found := changes(earlier, later)):
+            self._refuse(f"{earlier.obstacle} {later.obstacle}".strip())
+            return
         empty(self.lines)
-        found = changes(earlier, later)
+        if not earlier.precedes(later):
+            self._add(f"The dates do not say which came first. From {earlier} to {later}:")
         for change in found:
             name, unit = QUANTITIES[change.quantity]
             sizes = f"{change.before:.1f} to {change.after:.1f} {unit}"
             self._add(f"{name} {percent(change.share)}, from {sizes}", "heading")
             side = "Within" if change.within_noise else "Beyond"
             self._add(f"{side} the noise of {change.noise}.")
-        if not found:
-            self._add("No change in size can be given", "heading")
-            self._add(f"{earlier.obstacle} {later.obstacle}".strip())
-            return
-        if not (earlier.date and later.date):
-            self._add("A date is missing, so the two may be in the wrong order.")
-        if earlier.carried or later.carried:
-            self._add("An outline was carried over and not corrected, so it cannot show a change.")
+        for visit in (earlier, later):
+            if visit.carried:
+                self._add(f"{visit} has an earlier outline, carried over and not corrected.")
         self._add(
             "Noise is how much the model's outlines of one lesion differ between two photographs, "
             f"in 95% of pairs. A dermatologist's differ in area by {NOISE_BY_HAND['area']}. "
             "A change within it may still be real.",
             "quiet",
         )
+
+    def _refuse(self, reason: str) -> None:
+        empty(self.lines)
+        self._add("No change in size can be given", "heading")
+        self._add(reason)
 
     def _add(self, text: str, kind: str = "") -> None:
         self.lines.addWidget(label(text, kind, wrap=True))

@@ -147,7 +147,7 @@ class VisitView(QWidget):
         title = layer.title
         if self.outlines and which and self.ghost and earlier.outline:
             pen.line(earlier.placed(earlier.outline.border), drawing.GHOST, 1.4, dashed=True)
-            title += ", with the earlier outline dashed"
+            title += ", with the other outline dashed"
         if self.outlines and layer.outline:
             pen.line(layer.placed(layer.outline.border), drawing.OUTLINE)
         for number, mark in enumerate(self.marks[which], 1):

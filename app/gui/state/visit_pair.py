@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from dermotrace.app.gui.common.qt_images import qimage
-from dermotrace.core.analysis.changes import Visit, placement
+from dermotrace.core.analysis.changes import Visit, placement, scales_conflict
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.alignment import Alignment, align
 from dermotrace.core.images.read import read_preview
@@ -37,6 +37,11 @@ class VisitPair:
     earlier: VisitImage
     later: VisitImage
     automatic: Alignment
+
+    @property
+    def conflict(self) -> str:
+        """Why the two scales cannot both be right, or ""."""
+        return scales_conflict(self.earlier.visit, self.later.visit, self.automatic)
 
     def placed(self, alignment: Alignment) -> np.ndarray:
         """3×3, from the earlier picture's points to where they are shown on the later."""

@@ -1,19 +1,22 @@
 """Scales from rulers, the change between visits, and the picture for the record."""
 
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from dermotrace.core import Outline, UserError, read_mask
 from dermotrace.core.analysis import changes, record
 from dermotrace.core.analysis.changes import Visit, visit_of
-from dermotrace.core.analysis.lettering import font_for, wrapped
+from dermotrace.core.analysis.lettering import Lettering
 from dermotrace.core.analysis.ruler_sheet import ruler_sheet
 from dermotrace.core.editing.draft import Draft
-from dermotrace.core.geometry.millimetres import with_margin
+from dermotrace.core.geometry.millimetres import margin_round
 from dermotrace.core.images.alignment import Alignment, moved
 from dermotrace.core.storage.history import CARRY
 from dermotrace.core.storage.records import Origin, RecordFields, Scale, State
@@ -36,7 +39,7 @@ def test_growth_is_reported_from_each_images_own_ruler(tmp_path):
     session = ReadingSession(study := Study(visit_images, "Ann"))
     found, _ = scales.search_for_ruler(study, BACK[0])
     session.add("Scale", [(found.identity, first := found.scale(1.0))])
-    sheet = ruler_sheet(study, first)
+    sheet = ruler_sheet(study, first, study.names)
     assert (len(sheet.offers), sheet.no_ruler, sheet.other_kind) == (3, 1, 0)
     session.add("Scales", [(offer.identity, offer.scale) for offer in sheet.offers])
     for name in BACK + CALF:
@@ -76,6 +79,31 @@ def test_a_doubled_lesion_is_beyond_the_noise_and_the_chart_skips_what_is_unmeas
     chart = changes.chart_over_time([first, unmeasured, last], "longest")
     assert np.ravel(chart.points) == pytest.approx([0, 6, 12, 12], abs=0.02)
     assert changes.chart_over_time([first, unmeasured], "area") is None
+
+
+def test_a_second_lesion_in_the_outline_is_not_growth():
+    one = disc(100, 150, 40)
+    two = one.with_shape(one.shape | disc(300, 150, 39).shape)
+    later = Visit("b", None, TENTH, two)
+    assert changes.changes(Visit("a", None, TENTH, one), later) == []
+    assert "2 separate lesions" in later.obstacle
+
+
+@pytest.mark.parametrize(("spacing", "said"), [(0.2, ""), (0.26, ""), (0.4, "2.0"), (0.08, "2.5")])
+def test_scales_that_the_skin_contradicts_are_noticed(spacing, said):
+    halved = Alignment.through([(0, 0), (200, 0)], [(50, 50), (50, 150)])
+    earlier, later = Visit("a", None, TENTH, None), Visit("b", None, (spacing, spacing), None)
+    assert "".join(re.findall(r"\d\.\d", changes.scales_conflict(earlier, later, halved))) == said
+
+
+def test_two_readers_who_link_at_once_make_two_lesions(images):
+    save(images / "fourth.png", np.full((60, 80, 3), 200, np.uint8))
+    for reader, names in (("Ann", [FIRST, SECOND]), ("Bob", [THIRD, "fourth.png"])):
+        session = ReadingSession(study := Study(images, reader))
+        session.perform(visits.link(study, Fields(), names, {}))
+        session.save()
+    found = visits.visits_by_image(fields_of(Study.settled(images, "Ann")))
+    assert (set(found[FIRST]), set(found[THIRD])) == ({FIRST, SECOND}, {THIRD, "fourth.png"})
 
 
 def test_an_alignments_zoom_never_hides_growth_where_scales_are_known():
@@ -121,7 +149,7 @@ def test_a_carried_outline_is_recorded_as_such_unless_that_was_undone(images):
 
 
 def test_a_margin_is_millimetres_wide_even_where_pixels_are_not_square():
-    left, top, right, bottom = with_margin(disc(), (0.1, 0.05), 2).shape.bounds
+    left, top, right, bottom = margin_round(disc(), (0.1, 0.05), 2).bounds
     assert (right - left, bottom - top) == pytest.approx((160, 200), abs=2)
 
 
@@ -149,6 +177,15 @@ def test_the_records_scale_bar_is_as_long_as_it_says(card):
     assert white.sum(axis=1).max() == pytest.approx(10 / 0.1 * zoom, abs=2)
 
 
+def test_a_margin_that_leaves_the_picture_is_not_drawn_along_its_edge(card):
+    study, wide = card[0], card[1].with_margin(12)  # 180 pixels from the middle, of 150 in view
+    plain, drawn = (record.record_picture(study.folder, one) for one in (card[1], wide))
+    assert np.array_equal(plain[:4, 150:250], drawn[:4, 150:250])
+    assert not np.array_equal(plain[150, 18:23], drawn[150, 18:23])
+    assert "outside the picture" in str(list(wide.lines()))
+    assert "outside" not in str(list(card[1].with_margin(2).lines()))
+
+
 def test_a_record_is_one_page_and_never_lands_among_the_images(card, tmp_path):
     study, long = card[0], replace(card[1], note="A long note. " * 100)
     record.save_record(study, long, tmp_path / "a.pdf")
@@ -160,7 +197,18 @@ def test_a_record_is_one_page_and_never_lands_among_the_images(card, tmp_path):
 
 
 def test_long_words_are_wrapped_and_no_letter_is_lost():
-    text, font = "Größe " * 9 + "x" * 70, font_for("ö", 12)
-    lines = list(wrapped(text, font, 100))
-    assert max(map(font.getlength, lines)) <= 100
+    lettering = Lettering(text := "Größe " * 9 + "x" * 70, 12)
+    lines = list(lettering.lines(100))
+    assert max(map(lettering.width, lines)) <= 100
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+
+
+def test_every_letter_of_mixed_scripts_is_drawn_in_a_font_that_has_it():
+    def drawn(text):
+        page = Image.new("L", (200, 40))
+        Lettering(text, 20).write(ImageDraw.Draw(page), 0, 30, text, "white")
+        return page.tobytes()
+
+    if (tool := shutil.which("fc-list")) and not subprocess.check_output([tool, ":lang=zh"]):
+        pytest.skip("no font has Chinese")
+    assert len({drawn(text) for text in ("Łódź 皮", "Łódź 科", "Łódż 皮", "Ľódź 皮")}) == 4

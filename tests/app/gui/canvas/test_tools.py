@@ -135,7 +135,7 @@ def test_esc_cancels_a_gesture(hands):
 
 
 def test_the_ruler_turns_the_figures_into_millimetres(hands, monkeypatch):
-    monkeypatch.setattr(QInputDialog, "getDouble", lambda *_: (5.0, True))
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: ("5", True))
     assert hands.window.side.scores.names["assd"].text() == "ASSD, px"
     hands.key("M")
     hands.drag((160, 120), (240, 180))
