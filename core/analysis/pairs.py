@@ -105,7 +105,7 @@ class Pairing:
             if side.name != reference.label:
                 yield self._pair(Kind.READER, side, second)
         if not isinstance(reference, FinalOutlines) and (settled := final.of(self._name)):
-            yield self._pair(Kind.FINAL, _Side(final.label, settled), second)
+            yield self._pair(Kind.FINAL, _Side("Final outlines", settled), second)
 
     def against_proposals(self) -> Iterator[Pair]:
         """With no reference: what each reader corrected, or every model if they drew unaided."""

@@ -65,8 +65,6 @@ class ExportDialog(Dialog):
         self.form, self.whose = QComboBox(), QComboBox()
         for form, (name, _) in FORMATS.items():
             self.form.addItem(name, form)
-        if self.session.select(Take.FINAL):
-            self.whose.addItem("The final outlines", (Take.FINAL, self.study.reader))
         for reader in [self.study.reader, *self.study.colleagues]:
             self.whose.addItem(f"Accepted by {reader}", (Take.ACCEPTED, reader))
             if self.study.colleagues:
@@ -74,6 +72,9 @@ class ExportDialog(Dialog):
         if self.study.colleagues:
             self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
             self.whose.addItem("STAPLE of all readers", (Take.STAPLE, self.study.reader))
+        if final := self.session.select(Take.FINAL):
+            self.whose.insertItem(0, "The final outlines", (Take.FINAL, self.study.reader))
+            self.whose.setCurrentIndex(len(final) < len(self.session.select()))
         self._about = label(kind="quiet", wrap=True)
         self.edited = IncludeEdited()
         self.keep_names = QCheckBox("Keep the images' own names")

@@ -117,7 +117,8 @@ class FinetuneDialog(QDialog):
             )
             item.setCheckState(Qt.CheckState.Checked if wanted else Qt.CheckState.Unchecked)
         self._counts, study = counts, self.document.study
-        self.final.setChecked(bool(study and study.folder in counts and counts[study.folder][2]))
+        here = counts.get(study.folder) if study else None
+        self.final.setChecked(bool(here and here[2] and len(here[2]) >= len(here[0])))
         self._update()
 
     def _ticked(self) -> tuple[Path, ...]:

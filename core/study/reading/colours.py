@@ -8,8 +8,8 @@ from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import Assignment
 from dermotrace.core.study.study import Study
 
-PALETTE = (*drawing.READERS[1:], drawing.READERS[0], "#B9A4FF", "#A6A6A6")
-"""Orange comes late, as it is the nearest to the reference's yellow."""
+PALETTE = (*drawing.READERS[::2], *drawing.READERS[1::2], "#B9A4FF", "#A6A6A6")
+"""Green comes late, as it is the nearest to the colour of one's own outline."""
 _known: WeakKeyDictionary[Study, tuple[object, list[str]]] = WeakKeyDictionary()
 
 

@@ -157,7 +157,7 @@ def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
 
 
 def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_them(
-    open_window, images, answer, tmp_path, monkeypatch
+    open_window, images, answer, other_model, tmp_path, monkeypatch
 ):
     for reader, names in (("Ann", [FIRST]), ("Bob", [FIRST, SECOND]), ("Cy", [FIRST, SECOND])):
         for name in names:
@@ -179,6 +179,9 @@ def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_t
     hands.push("Save", rules)
     assert view.findings.headlines[0].sentence.endswith("on 2 images.")
     assert "Ann changed the rules of Bob" in view.sections[-1].notes[-1]
+    view.compare_with(str(other_model))
+    hands.settle()
+    assert "Paired differences" in [section.title for section in view.sections]
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "chart"), ""))
     view.widget().findChild(ChartView).findChild(QToolButton).click()
     hands.settle()

@@ -33,8 +33,8 @@ def seeded_scipy():
 
 
 def test_the_icc_is_that_of_shrout_and_fleiss():
-    """Their table 2 gives .29. The further digits and the interval are those of R's psych."""
-    assert icc(JUDGES) == pytest.approx((0.2898, 0.0188, 0.7611), abs=1e-4)
+    """Their table 2 gives .29. The further digits and the interval are as R gives them."""
+    assert icc(JUDGES) == pytest.approx((0.2897638, 0.0187865, 0.7610844), abs=1e-6)
 
 
 def test_the_icc_where_there_is_little_to_go_on():

@@ -86,6 +86,16 @@ def test_a_fine_tune_takes_the_final_outlines_and_remembers_them(cy, images):
     assert Study(images).newest(Lesson, SECOND).held_out
 
 
+def test_the_final_outlines_can_be_the_reference(cy, images, run, other_model, tmp_path):
+    adjudicate(cy)
+    options = "--reader", "Cy", "--against", "final", "--compare", other_model
+    assert run("report", images, "-o", tmp_path / "r.html", *options)[0] == 0
+    pairs = [r for r in read_csv(tmp_path / "r-pairs.csv") if r["second"] == "the final outlines"]
+    dice = {r["first"]: float(r["dice"]) for r in pairs if r["image"] == SECOND}
+    assert (dice["Ann"], dice["Bob"]) == pytest.approx((2 * 40**2 / (40**2 + 60**2), 1), abs=0.005)
+    assert len(dice) == 4 and "tight" in dice
+
+
 def test_readers_with_nothing_in_common_are_not_exported_as_no_lesion(images, run, tmp_path):
     put(Study(images, "Ann"), FIRST, disc())
     put(Study(images, "Bob"), FIRST, Outline.empty(SIZE))
