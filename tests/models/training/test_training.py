@@ -238,35 +238,28 @@ def test_training_learns_on_cuda(run, synthetic, quick, tmp_path):
     assert read_card(output).scores["val_jaccard"] > 0.6
 
 
-def test_two_processes_train_and_share_out_segment(clinic, quick, tmp_path):
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-    ]
-    command, output = [*torchrun, "-m", "dermotrace.app.cli"], tmp_path / "new.safetensors"
-    options = {"capture_output": True, "text": True, "check": True, "timeout": 240, "cwd": tmp_path}
+def test_two_processes_train_through_the_stages_together(clinic, quick, tmp_path):
+    recipe = quick(optimizer="muon", batch=2)
+    recipe.write_text(recipe.read_text() + "\n[[stages]]\n[[stages]]")
+    torchrun = "-m torch.distributed.run --nproc-per-node=2 --master-addr=127.0.0.1"
+    command = f"{torchrun} -m dermotrace.app.cli train -o out/new --minutes=0.002 --device=cpu"
     trained = subprocess.run(
-        [
-            *command,
-            "train",
-            clinic,
-            "-o",
-            output,
-            "--recipe",
-            quick(optimizer="muon"),
-            "--minutes=0.01",
-            "--device=cpu",
-        ],
-        **options,
+        [sys.executable, *command.split(), clinic, "--recipe", recipe],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=240,
+        cwd=tmp_path,
     )
-    assert trained.stdout.count("validation Jaccard") == 1
-    outlined = subprocess.run(
-        [*command, "segment", clinic / "images", "-o", "out", "--model", output], **options
-    )
-    assert outlined.stdout.count("Wrote 2 masks") == 2
+    assert (trained.stdout.count("validation Jaccard"), trained.stderr.count("Stage ")) == (1, 2)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["new", "new.svg"]
+
+
+def test_two_ranks_share_out_segment(run, images, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for rank in "01":
+        monkeypatch.setenv("RANK", rank)
+        assert "Wrote 2 masks" in run("segment", images, "-o", tmp_path / "out")[1]
     assert len(list((tmp_path / "out").iterdir())) == 4
 
 
