@@ -42,7 +42,7 @@ def samples(clinic):
 def test_training_from_scratch_learns_and_plots_its_curves(run, synthetic, quick, tmp_path):
     output = tmp_path / "new.safetensors"
     status, _, _ = run(
-        "train", synthetic, "-o", output, "--recipe", quick(epochs=16, augment="light", rate=5e-3)
+        "train", synthetic, "-o", output, "--recipe", quick(epochs=8, augment="light", rate=5e-3)
     )
     assert status == 0
     assert read_card(output).scores["val_jaccard"] > 0.65
