@@ -33,6 +33,12 @@ def test_outlines_are_shown_on_their_pictures_before_they_are_taken(hands, clini
     hands.push("Import 4 outlines", dialog)
     hands.settle()
     assert len(select(Study(images, "Ann"))) == 4
+    imported = hands.outline
+    hands.command("undo")
+    assert not select(Study(images, "Ann"))
+    assert hands.outline != imported
+    hands.command("redo")
+    assert (len(select(Study(images, "Ann"))), hands.outline) == (4, imported)
 
 
 def test_the_window_asks_which_label_is_the_lesion(hands, images, tmp_path, begin):

@@ -5,11 +5,11 @@ import subprocess
 import sys
 from contextlib import closing
 
-import numpy as np
 import pytest
 from PIL import Image
 
 from dermotrace.core import UserError
+from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage import store
 from dermotrace.core.storage.cache import Cache
 from dermotrace.core.storage.journal import NotSaved
@@ -187,34 +187,37 @@ def test_the_cache_stays_under_its_cap(tmp_path):
 
 
 KILLER = """
-import gc, itertools, os, random, signal, sys
-sys.path.append(os.getcwd())
+import itertools, os, random, signal, sys
 from pathlib import Path
-from making import posix_only, FIRST, disc, put
-from dermotrace.core.study.study import Study
+from dermotrace.core.storage.archive import Archive
+from dermotrace.core.images.listing import Listing
+from dermotrace.core.storage.records import Revision
+from dermotrace.core.storage.store import blob_name
+folder, key, draft = Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]).read_bytes()
 random.seed(0)
-# Whatever is loaded on first use is loaded here, and not in each of the children.
-put(Study(Path(sys.argv[1]), "Bob"), FIRST, disc())
-gc.freeze()
-for _ in range(200):
-    delay = random.uniform(1e-5, 0.008)
+archive = Archive(folder, "Ann")
+for kill in range(200):
+    archive.refresh(Listing())  # it raises if the last kill has left the store unreadable
+    delay = random.uniform(1e-5, 0.004)
     if not os.fork():
-        study = Study(Path(sys.argv[1]), "Ann")
         for step in itertools.count():
-            work = put(study, FIRST, disc(radius=10 + (delay + step / 7) % 1))
-            os.write(1, (work.latest.uid + "\\n").encode())
+            blob = draft + f"{kill} {step}".encode()  # zlib ignores what follows its stream
+            record = Revision(image=key, tool="Test", state="edited", draft=blob_name(blob))
+            archive.add(archive.journal_for(""), record, [blob])
+            archive.save()
+            os.write(1, (record.uid + "\\n").encode())
             # With no handler, the alarm ends the process at once, as a kill would.
             step or signal.setitimer(signal.ITIMER_REAL, delay)
-    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGALRM, "the store did not open"
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGALRM, "a save failed"
 """
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_every_confirmed_save_survives_200_kills(images, request):
-    support = request.config.rootpath / "tests" / "support"
+def test_every_confirmed_save_survives_200_kills(images, tmp_path):
+    key = put(Study(images, "Ann"), FIRST, outline := disc(radius=10)).key
+    (draft := tmp_path / "draft").write_bytes(Draft(outline).to_bytes())
     done = subprocess.run(
-        [sys.executable, "-c", KILLER, images],
-        cwd=support,
+        [sys.executable, "-c", KILLER, images, key, draft],
         capture_output=True,
         text=True,
         check=True,
@@ -225,4 +228,4 @@ def test_every_confirmed_save_survives_200_kills(images, request):
     work = study.work(FIRST)
     assert len(confirmed) >= 200
     assert confirmed <= {revision.uid for revision in work.all(Revision)}
-    assert all(np.isclose(work.draft(r).outline.radius, 10.5, atol=0.6) for r in work.all(Revision))
+    assert all(work.draft(r).outline == outline for r in work.all(Revision))
