@@ -27,7 +27,7 @@ from dermotrace.core.formats.shapes import (
 )
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.images.lesion_label import LESION
+from dermotrace.core.images.lesion_label import LESION, is_background, lesion_among
 from dermotrace.core.images.read import is_turned, read_image
 from dermotrace.core.picture import Mask, Size
 from dermotrace.core.study.selection import Chosen
@@ -151,7 +151,7 @@ def find(path: Path, document: dict[str, Any], blank: list[str]) -> Iterator[Fou
             name = image.get("extra", {}).get("name", name)
         if (annotations := drawn[_id(image["id"])]) or ours:
             load = _our_regions if ours and ABSENT in image else _regions
-            yield Found(path, partial(load, image, annotations, labels), name)
+            yield Found(path, partial(load, image, annotations, labels, ours), name)
         else:
             blank.append(name)
 
@@ -162,7 +162,11 @@ def _id(value: object) -> str:
 
 
 def _regions(
-    image: dict[str, Any], annotations: list[dict[str, Any]], labels: dict[str, str], target: Target
+    image: dict[str, Any],
+    annotations: list[dict[str, Any]],
+    labels: dict[str, str],
+    ours: bool,
+    target: Target,
 ) -> Regions:
     size = size_in(image.get("width"), image.get("height"), target.size)
     if not annotations:
@@ -181,16 +185,31 @@ def _regions(
             # One polygon may come without the list round it, flat or as pairs.
             several = isinstance(segmentation[0], list) and len(segmentation[0]) != 2
             for polygon in segmentation if several else [segmentation]:
-                shapes.polygon(label, points_in(polygon))
+                points = points_in(polygon)
+                if not ours and annotation.get("bbox") and _is_box(points, label):
+                    shapes.box(label)
+                else:
+                    shapes.polygon(label, points)
     return replace(shapes.regions(), by_model=image.get(BY_MODEL) is True)
 
 
+def _is_box(points: np.ndarray, label: str) -> bool:
+    """Whether a polygon is just its bounding box. A ruler may really have that shape."""
+    if len(points) not in (4, 5) or is_background(label) or not lesion_among([label]):
+        return False
+    return bool(shapely.Polygon(points).area > 0.98 * np.ptp(points, axis=0).prod())
+
+
 def _our_regions(
-    image: dict[str, Any], annotations: list[dict[str, Any]], labels: dict[str, str], target: Target
+    image: dict[str, Any],
+    annotations: list[dict[str, Any]],
+    labels: dict[str, str],
+    ours: bool,
+    target: Target,
 ) -> Regions:
     size = size_in(image.get("width"), image.get("height"), target.size)
     absent = (labels[_id(category)] for category in image[ABSENT])
-    return with_absent(_regions(image, annotations, labels, target), size, absent)
+    return with_absent(_regions(image, annotations, labels, ours, target), size, absent)
 
 
 def _decoded(segmentation: dict[str, Any], size: Size) -> Mask:

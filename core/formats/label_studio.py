@@ -31,7 +31,7 @@ def is_export(document: object) -> bool:
 def find(path: Path, document: list[Entry] | Entry, blank: list[str]) -> Iterator[Found]:
     """One for each annotation. The images on which nothing was drawn go to `blank`."""
     for task in document if isinstance(document, list) else [document]:
-        image = _image_in(task.get("data", task))
+        image = image_in(task.get("data", task))
         drawn = [(who, results) for who, results in _annotations(task) if results]
         blank += [] if drawn else [image]
         for who, results in drawn:
@@ -40,7 +40,7 @@ def find(path: Path, document: list[Entry] | Entry, blank: list[str]) -> Iterato
             yield Found(path, partial(_regions, results), image, annotator=annotator)
 
 
-def _image_in(data: Entry) -> str:
+def image_in(data: Entry) -> str:
     for value in data.values():
         name = unquote(UPLOAD.sub("", str(value)).partition("?")[0])
         if suffix(name) in SUFFIXES:

@@ -9,6 +9,8 @@ SUFFIXES = PHOTO_SUFFIXES | {"png", "bmp", "tif", "tiff", "webp"}
 MASK_ENDING = re.compile(r"[_-](segmentation|mask|lesion)$", re.IGNORECASE)
 ATTRIBUTE = re.compile(r"(.+)_attribute_(\w[^./]*)\.(png|nii\.gz)", re.IGNORECASE)
 """The mask of a label other than the lesion, named as in ISIC's task 2."""
+BRUSH = re.compile(r"task-(\d+)-annotation-(\d+)-by-([^-]*)-[^-]+-(.+)-\d+\.png")
+"""A region that Label Studio exported: its task, annotation, annotator and label."""
 MASK_FOLDER = re.compile(r"(masks?|.*ground[ _-]?truth.*|imd\d+_lesion)$", re.IGNORECASE)
 IMAGE_FOLDER = re.compile(r"(images?|imgs?|isic.*_(data|input).*|.*_dermoscopic_image)$", re.I)
 IMAGE_WORD = re.compile(r"(jpeg|png)?(image|img|photo|picture)s?(?=tr$|ts$|[\W_\d]|$)", re.I)
@@ -18,6 +20,7 @@ MASK_WORD = re.compile(
 )
 """A hint only: what such a folder holds decides whether they are masks."""
 SEPARATOR = re.compile(r"[_\-. ]+")
+ORDINAL = re.compile(r"\d+(st|nd|rd|th)", re.IGNORECASE)
 DIGITS = re.compile(r"\d+")
 
 
@@ -89,10 +92,11 @@ def without_role(folder: str) -> str:
 def split_tag(own: str, known: set[str] | dict[str, list[str]]) -> tuple[str, str]:
     """A stem such as a_expert as the longest `known` stem in front, and the tag after it.
 
-    Both are empty if there is none. A number is no tag, as a_2 is another image than a.
+    Both are empty if there is none. A number is no tag, as a_2 is another image than a, but
+    an ordinal is, as in a_1stHO for the first human observer.
     """
     for separator in reversed(list(SEPARATOR.finditer(own))):
         front, tag = own[: separator.start()], own[separator.end() :]
-        if front in known and tag[:1].isalpha():
+        if front in known and (tag[:1].isalpha() or ORDINAL.match(tag)):
             return front, tag
     return "", ""

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from dermotrace.core.images.file_names import (
+    BRUSH,
     DIGITS,
     IMAGE_FOLDER,
     IMAGE_WORD,
@@ -66,9 +67,32 @@ def unnamed_masks(folder: Path, names: Sequence[str], stems: Sequence[str]) -> s
 
 
 def masks_called_so(folder: Path, names: Sequence[str], stems: Sequence[str]) -> Sequence[str]:
-    """The masks among files whose names begin as mask.png and gt_1.png do."""
-    called = [name for name, own in zip(names, stems, strict=True) if MASK_WORD.match(own)]
+    """The masks among files whose names begin as mask.png and gt_1.png do, or are a brush's."""
+    called = [
+        name
+        for name, own in zip(names, stems, strict=True)
+        if MASK_WORD.match(own) or BRUSH.match(f"{own}.png")
+    ]
     return _masks_among(folder, sorted(called, key=lambda name: (stem(name), name)))
+
+
+def masks_filed_so(folder: Path, names: Sequence[str]) -> list[str]:
+    """The masks in folders such as annotations, whatever their names, if there are photographs."""
+    filed = {
+        directory
+        for directory in {name.rpartition("/")[0] for name in names}
+        if any(map(MASK_WORD.fullmatch, directory.split("/")[-2:]))
+        and not IMAGE_WORD.search(directory.rpartition("/")[2])
+    }
+    groups, outside = defaultdict(list), []
+    for name in names if filed else ():
+        if (directory := name.rpartition("/")[0]) in filed:
+            groups[directory, suffix(name)].append(name)
+        else:
+            outside.append(name)
+    if not outside or looks_like_mask(folder / outside[0]):
+        return []
+    return [name for group in groups.values() for name in _masks_among(folder, group)]
 
 
 def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:

@@ -21,7 +21,7 @@ from dermotrace.core.images.file_names import (
     stem,
     suffix,
 )
-from dermotrace.core.images.layouts import masks_called_so, unnamed_masks
+from dermotrace.core.images.layouts import masks_called_so, masks_filed_so, unnamed_masks
 from dermotrace.core.images.mask_levels import looks_like_mask
 from dermotrace.core.images.read import DICOM_START, starts_as_dicom
 
@@ -182,7 +182,9 @@ def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
             listing.images.append(name)
             image_stems.append(own)
     unnamed = unnamed_masks(folder, listing.images, image_stems)
-    if unnamed := unnamed.union(masks_called_so(folder, listing.images, image_stems)):
+    unnamed.update(masks_called_so(folder, listing.images, image_stems))
+    unnamed.update(masks_filed_so(folder, [n for n in listing.images if n not in unnamed]))
+    if unnamed:
         masks = unnamed.union(listing.masks)
         listing.images = [name for name in files if name not in masks]
         listing.masks = [name for name in files if name in masks]

@@ -1,14 +1,19 @@
 """Which of a mask's levels is the skin, and what the picture says of how a mask lies."""
 
+import glob
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from dermotrace.core.errors import Flaw
+from dermotrace.core.errors import Flaw, UserError
 from dermotrace.core.geometry import raster
-from dermotrace.core.images.mask_levels import Level, Levels
-from dermotrace.core.images.read import orientation_of, read_preview
+from dermotrace.core.images.file_names import MASK_WORD, split_attribute
+from dermotrace.core.images.mask_levels import Level, Levels, looks_like_mask, read_levels
+from dermotrace.core.images.read import orientation_of, read_preview, reading
 from dermotrace.core.picture import Mask
 
 SIDE, BAND = 128, 21
@@ -20,6 +25,8 @@ CLEARLY_BETTER = 0.2
 """How much more a mask must correlate with the picture's darkness when it lies another way."""
 FIELD_STOP = 40
 """What is darker than this in every colour, and reaches the edge, is the dermoscope's rim."""
+MOST_FILES, MOST_SIBLINGS = 60, 6
+"""How many files beside a blank mask are looked at, and how many drawn masks among them."""
 
 
 def background_of(levels: Levels, image: Path | None) -> Level | None:
@@ -42,6 +49,46 @@ def background_of(levels: Levels, image: Path | None) -> Level | None:
         return outer if surrounded else blank
     other = next(level for level in masks if level != blank)
     return other if _is_skin(masks[other], image) else blank
+
+
+def check_blank(levels: Levels, path: Path) -> None:
+    """Refuse a mask of one value, unless the masks beside it bear out what that usually means."""
+    if len(levels.masks) > 1 or levels.ours:
+        return
+    fills_the_frame = levels.blank not in levels.masks and not levels.are_numbers(levels.masks)
+    if levels.lossy and 0 in levels.masks:
+        if not any(sibling.lossy for sibling in _drawn_beside(path)):
+            raise Flaw(
+                "it is all black, but lossy compression such as JPEG's can wipe out a mask of 0 "
+                "and 1. Save it from the original as PNG, also if there is no lesion"
+            )
+    elif fills_the_frame and any(map(_is_on_a_ground, _drawn_beside(path))):
+        raise Flaw(
+            "it is blank, and masks beside it are not drawn on black, so it may mean no lesion or "
+            "one that fills the frame. Save it as all 0 for the first, or all 1 for the other"
+        )
+
+
+def _drawn_beside(path: Path) -> Iterator[Levels]:
+    """A few of the masks of its kind that are not blank. Those of case1/mask.png are in case2."""
+    files: Iterator[Path] = path.parent.glob(f"*{glob.escape(path.suffix)}")
+    if MASK_WORD.fullmatch(path.stem):
+        files = chain(files, path.parent.parent.glob(f"*/{glob.escape(path.name)}"))
+
+    def drawn() -> Iterator[Levels]:
+        for file in islice(files, MOST_FILES):
+            if file.is_file() and not split_attribute(file.name)[1] and looks_like_mask(file):
+                with suppress(UserError), reading(file):
+                    if len((levels := read_levels(file)).masks) > 1 and not levels.ours:
+                        yield levels
+
+    return islice(drawn(), MOST_SIBLINGS)
+
+
+def _is_on_a_ground(levels: Levels) -> bool:
+    """Whether white, or any other shade or colour but black, lies round what is drawn."""
+    shades = ((levels.colours.get(level, level), mask) for level, mask in levels.masks.items())
+    return any(_surrounds(mask) and np.max(shade) > FIELD_STOP for shade, mask in shades)
 
 
 def check_way_up(mask: Mask, image: Path) -> None:
@@ -94,11 +141,14 @@ def _is_skin(marked: Mask, image: Path | None) -> bool:
         return True  # a lesion that the frame cuts through
     # Dark corners round a large pale part may be the dermoscope's shadow.
     confirmed = ratio > 1 / DARKER if corners < 3 else ratio > 1 / MUCH_DARKER and area > 0.5
-    if not suspect or confirmed:
-        return False
-    if corners == 4 and around and ratio < 1 / DARKER and area < 0.998:
-        return True
     doubt = "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"
+    if suspect and corners == 4:
+        if ratio >= 1 / DARKER:  # a pale lesion, or a gap in one that fills the frame
+            raise Flaw(f"it and the picture disagree on {doubt}")
+        if around and area < 0.998:
+            return True
+    elif not suspect or confirmed:
+        return False
     if image:
         raise Flaw(f"neither it nor the picture shows {doubt}")
     raise Flaw(f"it does not show {doubt}, or give the picture too, as with score's --images")
@@ -114,9 +164,11 @@ def _is_shaped_as_skin(marked: Mask, around: bool) -> bool:
 
 
 def _is_surely_skin(marked: Mask, image: Path) -> bool:
-    if _corners(marked) < 4 or _edge_share(marked) <= np.mean(marked):
-        return False
-    return (_brightness_of_the_rest(marked, image) or 1) < DARKER
+    return _surrounds(marked) and (_brightness_of_the_rest(marked, image) or 1) < DARKER
+
+
+def _surrounds(marked: Mask) -> bool:
+    return _corners(marked) == 4 and bool(_edge_share(marked) > np.mean(marked))
 
 
 def _corners(mask: Mask) -> int:

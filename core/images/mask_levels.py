@@ -34,13 +34,15 @@ STACK = "it is a stack of several pages. Save the lesion's page alone"
 class Levels:
     """`blank` is the level that the file's structure suggests for the background, if any.
 
-    `colours` are those of a palette's indices. A file that is `ours` leaves nothing in doubt.
+    `colours` are those of a palette's indices. A file that is `ours` leaves nothing in doubt,
+    and a `lossy` one may not hold the values that were saved.
     """
 
     masks: dict[Level, Mask]
     blank: Level | None
     colours: dict[Level, Level] = field(default_factory=dict)
     ours: bool = False
+    lossy: bool = False
 
     @property
     def size(self) -> Size:
@@ -66,13 +68,19 @@ def read_levels(path: Path) -> Levels:
         check_size(image.size)
         if _is_stack(image):
             raise Flaw(STACK)
-        deep = image.mode == "RGB" and ";16" in str(getattr(image, "tile", ""))
+        deep = image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", ""))
         image.load()
-        if deep and not image.getbbox():
-            raise Flaw("it has 16 bits for each colour, and looks all black. Save it as grey")
+        if deep:
+            _restore_low_bytes(image, path)
         if str(image.info.get("Software")).startswith(SOFTWARE) and image.mode == "L":
             return replace(levels_of(np.asarray(image)), ours=True)
-        return _levels_in(image)
+        lossy = _is_lossy(image, path)
+        if lossy and 0 < np.max(image.convert("RGB").getextrema()) <= LAST_NUMBER:
+            raise Flaw(
+                "it is nearly black, as a mask of 0 and 1 is, and lossy compression such as "
+                "JPEG's has spoilt its border. Save it from the original as PNG"
+            )
+        return replace(_levels_in(image), lossy=lossy)
 
 
 def looks_like_mask(path: Path) -> bool:
@@ -110,6 +118,30 @@ def _is_stack(image: Image.Image) -> bool:
     first, second = (page.size for page in islice(ImageSequence.Iterator(image), 2))
     image.seek(0)
     return second >= first
+
+
+def _is_lossy(image: Image.Image, path: Path) -> bool:
+    """Transparency is kept exactly, so a file that has some is not counted."""
+    if image.format == "WEBP":
+        return not image.has_transparency_data and b"VP8L" not in path.read_bytes()
+    return image.format in ("JPEG", "MPO") or "jpeg" in str(image.info.get("compression"))
+
+
+def _restore_low_bytes(image: Image.Image, path: Path) -> None:
+    """Pillow keeps the high byte of a 16-bit colour, which leaves nothing of values up to 255."""
+    import cv2
+
+    pixels = np.array(image)
+    if pixels[..., :3].any():
+        return
+    planar = getattr(image, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) == 2
+    values = None if planar else cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if values is None or values.shape[:2] != pixels.shape[:2]:
+        raise Flaw("it has 16 bits for each colour, and looks all black. Save it as grey")
+    pixels[..., :3] = values[..., 2::-1]
+    if image.mode == "RGBA" and not pixels[..., 3].any():
+        pixels[..., 3] = np.where(values[..., 3], 255, 0)
+    image.paste(Image.fromarray(pixels))
 
 
 def _levels_in(image: Image.Image) -> Levels:

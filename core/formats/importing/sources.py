@@ -10,9 +10,11 @@ from pathlib import Path
 from dermotrace.core.errors import Flaw, UserError
 from dermotrace.core.formats import coco, cvat, label_studio, labelme, masks, yolo
 from dermotrace.core.formats.found import Found, NotOutlines
+from dermotrace.core.formats.importing.brushes import Brushes
 from dermotrace.core.formats.names import Format
 from dermotrace.core.images import manifest
 from dermotrace.core.images.file_names import (
+    BRUSH,
     SUFFIXES,
     base_name,
     name_key,
@@ -52,6 +54,14 @@ class Sources:
         attributes = [name for name in names if split_attribute(name)[1]]
         others = [n for n in names if real / n not in own and not split_attribute(n)[1]]
         self._own_images = len(names) - len(others) - len(attributes)
+        if strokes := [name for name in others if BRUSH.fullmatch(name.rpartition("/")[2])]:
+            brushes = Brushes(self.folder, strokes, others, study.names)
+            self.found += brushes.found
+            self.problems += brushes.problems
+            if brushes.repeated:
+                self._passed["Label Studio's JSON holds the same strokes"] = brushes.repeated
+            used = {*strokes, *brushes.tables}
+            others = [name for name in others if name not in used]
         pictures = []
         for done, name in enumerate(others):
             progress(done, len(others))

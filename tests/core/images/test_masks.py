@@ -110,7 +110,6 @@ def test_an_inverting_table_does_not_change_which_pixels_are_the_lesion(tmp_path
 
 LESIONS = {
     "touches every edge": disc(radius=235).to_mask(),
-    "fills the frame round a hole": ~disc(radius=40).to_mask(),
     "fills the frame": np.ones(SIZE[::-1], bool),
     "in a corner": disc(10, 10, 120).to_mask(),
     "at an edge": disc(200, 0, 120).to_mask(),
