@@ -38,15 +38,31 @@ def import_fields(
         str, Option(metavar="COLUMN", help="Default: the one whose values name the images.")
     ] = "",
     sheet: Annotated[str, Option(help="Default: the one that names most images.")] = "",
+    encoding: Annotated[
+        str, Option(help="A CSV file's code page, such as cp1250, if its letters leave doubt.")
+    ] = "",
 ) -> None:
     """Make a table's columns the images' fields, such as patient and diagnosis."""
     from dermotrace.core.study import fields
     from dermotrace.core.study.reading import ReadingSession
 
     study = open_study(folder, reader)
-    read = fields.read_table(
-        table, study.folder, study.names, sheet=sheet, image_column=image_column
-    )
+    try:
+        read = fields.read_table(
+            table,
+            study.folder,
+            study.names,
+            sheet=sheet,
+            image_column=image_column,
+            encoding=encoding,
+        )
+    except fields.AmbiguousTable as doubt:
+        option = doubt.option.replace("_", "-")
+        answers = (
+            f'\n  --{option} "{value}"' + f"  {words}" * (words != value)
+            for value, words in doubt.choices.items()
+        )
+        raise UserError(f"{doubt.question} Add one of:{''.join(answers)}") from doubt
     if not read.columns:
         raise UserError(f"{table.name} has nothing but the images' names.")
     guessed, own = read.roles_beside(fields.fields_of(study)), fields.Fields(read.columns)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from dermotrace.core.study.fields import Fields, fields_of, folder_fields
+from dermotrace.core.study.fields.questions import ENCODING, IMAGE_COLUMN
 from dermotrace.core.study.reading import ReadingSession
 
 
@@ -14,7 +15,9 @@ def asked_for(session: ReadingSession, by: Sequence[str]) -> Fields:
     if not by:
         return Fields()
     study = session.study
-    fields = fields_of(study) or folder_fields(study.folder, study.names)
+    fields = fields_of(study) or folder_fields(
+        study.folder, study.names, sure_of=(ENCODING, IMAGE_COLUMN)
+    )
     chosen = Fields({column: fields.columns[column] for column in map(fields.column, by)})
     return chosen.without(set(filter(session.hides, study.names)))
 

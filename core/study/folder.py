@@ -41,6 +41,7 @@ class StudyFolder:
         self._placement = Placement()
         self._looks: dict[str, Identity] = {}
         self._recent: dict[str, Stamp] = {}
+        self._stamps: tuple[Listing | None, dict[str, Stamp]] = None, {}
         self._listed = self.folder
         self._lock = threading.RLock()
         self._own = reader_key(self.reader)
@@ -127,6 +128,15 @@ class StudyFolder:
         """Names the file as it is now, for the index and the cache."""
         return _file_key(name, stamp_of(f"{self.folder}/{name}"))
 
+    def stamps(self, *, afresh: bool = False) -> dict[str, Stamp]:
+        """Every image's stamp. Unless `afresh`, they are read once for each listing."""
+        listing, (read_for, stamps) = self.listing, self._stamps
+        if afresh or read_for is not listing:
+            folder = str(self.folder)
+            stamps = {name: stamp_of(f"{folder}/{name}") or NO_STAMP for name in listing.images}
+            self._stamps = listing, stamps
+        return stamps
+
     def header(self, name: str) -> Header:
         """With the patient's ID reduced to a code, as it goes into the index."""
 
@@ -174,7 +184,7 @@ class StudyFolder:
 
     def settle(self, progress: Progress = quietly) -> None:
         """Look at the pixels of changed files, and search the others for missing work."""
-        stamps = {name: stamp_of(f"{self.folder}/{name}") or NO_STAMP for name in self.names}
+        stamps = self.stamps(afresh=True)
         # Files of one length and time could have been swapped without any sign.
         alike = Counter(stamp[:2] for stamp in stamps.values())
         twins = {n for n, stamp in stamps.items() if alike[stamp[:2]] > 1 and self.works_on(n)}

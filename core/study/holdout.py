@@ -18,7 +18,7 @@ from dermotrace.core.images.file_names import place_of
 from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Lesson, Side
-from dermotrace.core.study.fields import fields_of, folder_fields
+from dermotrace.core.study.fields.folders import split_keys_of
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -62,6 +62,26 @@ def split(
     return training, sorted(held)
 
 
+def split_each(
+    parts: Sequence[Sequence[Case]], *, fewest: int, most: int, share: float
+) -> list[tuple[list[int], list[int]]]:
+    """`split` for each of several folders. A group that is in more than one has the same side."""
+    cases = [case for part in parts for case in part]
+    groups, sides, start = _linked(cases), [], 0
+    for number, group in enumerate(groups):
+        for index in group:
+            cases[index] = replace(cases[index], groups=(str(number),), fingerprint=b"")
+    for part in parts:
+        cases = _inherit(cases, groups)
+        own = cases[start : start + len(part)]
+        sides.append(split(own, fewest=fewest, most=most, share=share))
+        for was_held_out, indices in zip((False, True), sides[-1], strict=True):
+            for index in indices:
+                cases[start + index] = replace(own[index], was_held_out=was_held_out)
+        start += len(part)
+    return sides
+
+
 def cases_of(study: Study, chosen: Sequence[Chosen]) -> list[Case]:
     """A case for each chosen image, with the side that the study has for it or for its group.
 
@@ -87,18 +107,16 @@ def cases_of(study: Study, chosen: Sequence[Chosen]) -> list[Case]:
 def groups_of(study: Study, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """Each image's patient and lesion, by its fields and DICOM's ID, and by its folder.
 
-    That is the first folder in which the paths differ. If the fields name neither patients nor
-    lesions, a table beside the images counts even though it has not been imported.
+    That is the first folder in which the paths differ. A table beside the images counts even
+    though it has not been imported.
     """
-    fields = fields_of(study)
-    if not (fields.roles.patient or fields.roles.lesion):
-        fields = folder_fields(study.folder, study.names)
+    keys = split_keys_of(study)
     places = [place_of(name) for name in study.names]
     depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
     groups = {}
     for name in names:
         found = [f"{study.folder}/{folder}" for folder in place_of(name)[depth : depth + 1]]
-        found += fields.split_keys(name)
+        found += keys.get(name, ())
         with suppress(UserError):
             found.insert(0, study.header(name).patient)
         groups[name] = tuple(filter(None, found))

@@ -3,12 +3,17 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QInputDialog
+from PySide6.QtWidgets import QFileDialog
 
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.opening import FolderController
-from dermotrace.app.gui.dialogs.fields import FieldsDialog, ImportTableDialog, ask_date_order
+from dermotrace.app.gui.dialogs.fields import (
+    FieldsDialog,
+    ImportTableDialog,
+    ask_date_order,
+    choose,
+)
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.settings import about_folder, remember_folder
 from dermotrace.core.study import fields
@@ -18,6 +23,12 @@ from dermotrace.core.study.fields.values import Columns
 from dermotrace.core.study.reading import Step
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
+
+TITLE = "Import a table"
+REMOVAL = (
+    "Take this field off every image, for all readers. Its values are not erased from the folder "
+    "dermotrace-review, so this can be undone."
+)
 
 
 class FieldsController(Controller):
@@ -49,12 +60,28 @@ class FieldsController(Controller):
             visible=lambda: self.fields.visible,
         )
 
-    def read(self, path: Path, sheet: str = "") -> None:
-        """Read a table, and show what it holds before importing it."""
+    def read(self, path: Path, **answers: str) -> None:
+        """Read a table, ask what it leaves open, and show what it holds before importing it."""
+
+        def done(table: Table) -> None:
+            sheet: str | None = table.sheet
+            if table.other_sheets and "sheet" not in answers:
+                sheets = {own: own for own in (table.sheet, *table.other_sheets)}
+                sheet = choose(self.window, TITLE, "Several sheets name images. Import:", sheets)
+            if sheet == table.sheet and study:
+                self._show(study, table)
+            elif sheet:
+                self.read(path, sheet=sheet)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, fields.AmbiguousTable):
+                self.workers.report(error)
+            elif answer := choose(self.window, TITLE, error.question, error.choices):
+                self.read(path, **answers, **{error.option: answer})
+
         if study := self.document.study:
-            work = partial(fields.read_table, path, study.folder, study.names, sheet=sheet)
-            show = self._show if sheet else self._choose_sheet
-            self.workers.run("Reading the table", lambda _: work(), partial(show, study))
+            work = partial(fields.read_table, path, study.folder, study.names, **answers)
+            self.workers.run("Reading the table", lambda _: work(), done, failed)
 
     def edit(self, names: list[str]) -> None:
         def save(values: Columns, roles: Roles, day_first: bool | None) -> None:
@@ -78,15 +105,14 @@ class FieldsController(Controller):
             self.edit(names)
 
     def _remove(self) -> None:
-        study, names = self.document.study, list(self.fields.visible.columns)
-        name, chosen = QInputDialog.getItem(self.window, "Fields", "Remove:", names, 0, False)
-        if study and chosen:
+        study, names = self.document.study, {name: name for name in self.fields.visible.columns}
+        if study and (name := choose(self.window, "Remove a field", REMOVAL, names)):
             self._perform(study, fields.remove_field(study, name))
 
     def _choose(self) -> None:
         kinds = f"Tables ({' '.join(f'*{suffix}' for suffix in (*SUFFIXES, '.txt'))})"
         start = str(self.document.study.folder) if self.document.study else ""
-        if path := QFileDialog.getOpenFileName(self.window, "Import a table", start, kinds)[0]:
+        if path := QFileDialog.getOpenFileName(self.window, TITLE, start, kinds)[0]:
             self.read(Path(path))
 
     def _look_for_table(self) -> None:
@@ -101,18 +127,8 @@ class FieldsController(Controller):
                 f"{table.path.name} describes {len(table.images):,} of these images. Its columns "
                 "can be used to search, sort and group them.",
                 "table",
-                {"Import…": partial(self._choose_sheet, study, table), "No, thanks": decline},
+                {"Import…": partial(self.read, table.path), "No, thanks": decline},
             )
-
-    def _choose_sheet(self, study: Study, table: Table) -> None:
-        sheet, chosen = table.sheet, True
-        if table.other_sheets:
-            sheets, question = [sheet, *table.other_sheets], "Several sheets name images. Import:"
-            sheet, chosen = QInputDialog.getItem(self.window, "Sheet", question, sheets, 0, False)
-        if chosen and sheet == table.sheet:
-            self._show(study, table)
-        elif chosen:
-            self.read(table.path, sheet)
 
     def _show(self, study: Study, table: Table) -> None:
         if not table.columns:
@@ -148,7 +164,7 @@ class FieldsController(Controller):
 def _new_table(study: Study) -> Table | None:
     """The best table beside the images that has been neither imported nor declined."""
     known = {*fields.imported_files(study), *about_folder(study.folder).get("declined_tables", ())}
-    return next(iter(fields.tables_beside(study.folder, study.names, known)), None)
+    return next((one.table for one in fields.tables_beside(study.folder, study.names, known)), None)
 
 
 def _decline(study: Study, name: str) -> None:

@@ -1,12 +1,13 @@
 """Importing a table, and typing fields in."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
     QLineEdit,
+    QListWidget,
     QPlainTextEdit,
     QScrollArea,
     QWidget,
@@ -206,6 +207,33 @@ class FieldsDialog(Dialog):
             self.problem.setText(str(error))
         else:
             self.accept()
+
+
+class ChoiceDialog(Dialog):
+    """A question with a list of answers, none of which is chosen beforehand."""
+
+    def __init__(self, parent: QWidget, title: str, question: str, answers: Iterable[str]) -> None:
+        super().__init__(parent, title)
+        self.answers = QListWidget()
+        self.answers.setAccessibleName(title)
+        self.answers.addItems(list(answers))
+        confirm = button("Continue", self.accept, primary=True)
+        confirm.setEnabled(False)
+        self.answers.itemSelectionChanged.connect(
+            lambda: confirm.setEnabled(bool(self.answers.selectedItems()))
+        )
+        self.answers.itemDoubleClicked.connect(self.accept)
+        last = row(None, button("Cancel", self.reject), confirm)
+        self.setLayout(column(label(question, wrap=True), self.answers, last, margin=16))
+        self.setMinimumWidth(520)
+
+
+def choose(parent: QWidget, title: str, question: str, choices: Mapping[str, str]) -> str | None:
+    """The key of the words that the user picks from `choices`, or None for Cancel."""
+    dialog, chosen = ChoiceDialog(parent, title, question, choices.values()), list[str]()
+    dialog.accepted.connect(lambda: chosen.append(list(choices)[dialog.answers.currentRow()]))
+    dialog.exec()
+    return chosen[0] if chosen else None
 
 
 def ask_date_order(

@@ -1,33 +1,28 @@
-"""The fields of a folder that is not open as a study, such as one that `train` reads."""
+"""What keeps images together in a split: their patient and lesion, from every source there is."""
 
 from collections import defaultdict
 from pathlib import Path
 
-from dermotrace.core.images.listing import scan
-from dermotrace.core.study.fields import dicom_fields
-from dermotrace.core.study.fields.stored import fields_of
-from dermotrace.core.study.fields.table import folder_fields
-from dermotrace.core.study.fields.values import Fields
+from dermotrace.core.study.fields.beside import folder_fields
+from dermotrace.core.study.fields.questions import IMAGE_COLUMN
+from dermotrace.core.study.fields.stored import fields_of, imported_files
 from dermotrace.core.study.study import Study
 
 
-def split_keys_in(folder: Path) -> dict[str, tuple[str, ...]]:
-    """By image, its `Fields.split_keys`: from tables beside it, from DICOM, and from a review.
+def split_keys_of(study: Study) -> dict[str, tuple[str, ...]]:
+    """By image, its `Fields.split_keys`: from the study's fields, and from tables not imported.
 
-    A folder that has never been reviewed is not written to.
+    Raises:
+        AmbiguousTable: It is unclear which images the rows of such a table are about.
     """
-    listing, keys = scan(folder), defaultdict[str, tuple[str, ...]](tuple)
-    patient = dicom_fields.ROLES.patient
-    patients = {
-        name: dicom_fields.dicom_fields(folder / name).get(patient, "")
-        for name in filter(dicom_fields.is_dicom, listing.images)
-    }
-    sources = [
-        ("", folder_fields(folder, listing.images)),
-        ("", Fields({patient: patients}, dicom_fields.ROLES)),
-        *((prefix, fields_of(Study(folder / prefix))) for prefix in listing.reviewed),
-    ]
-    for prefix, fields in sources:
+    beside = folder_fields(study.folder, study.names, imported_files(study), [IMAGE_COLUMN])
+    keys = defaultdict[str, tuple[str, ...]](tuple)
+    for fields in (fields_of(study), beside):
         for name in {name for role in fields.roles for name in fields.columns.get(role, ())}:
-            keys[prefix + name] += fields.split_keys(name)
+            keys[name] += fields.split_keys(name)
     return dict(keys)
+
+
+def split_keys_in(folder: Path) -> dict[str, tuple[str, ...]]:
+    """`split_keys_of`, for a folder that is not open, such as one that `train` reads."""
+    return split_keys_of(Study(folder))

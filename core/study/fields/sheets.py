@@ -2,34 +2,36 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from pathlib import Path
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.file_names import canonical
+from dermotrace.core.study.fields.letters import text_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
 LIMIT_BYTES = 100 * 2**20
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""Those in which Excel saves text."""
 DELIMITERS = "\t;,|"
 SAMPLE_LINES = 200
 
 
 class Sheet(NamedTuple):
-    """Rows of equal length. Empty ones are kept, so that row n of the file is `rows[n - 1]`."""
+    """Rows of equal length. Empty ones are kept, so that row n of the file is `rows[n - 1]`.
+
+    `lengths` are those that the rows had in a text file.
+    """
 
     name: str
     rows: list[list[str]]
+    lengths: Sequence[int] = ()
 
 
-def read_sheets(path: Path) -> Iterator[Sheet]:
+def read_sheets(path: Path, encoding: str = "") -> Iterator[Sheet]:
     """Each sheet of a workbook. A text file gives one, unnamed, for each likely delimiter."""
     try:
         if path.stat().st_size > LIMIT_BYTES:
@@ -40,7 +42,10 @@ def read_sheets(path: Path) -> Iterator[Sheet]:
         data = path.read_bytes()
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from error
-    yield from (_workbook if path.suffix.lower() in WORKBOOKS else _delimited)(path, data)
+    if path.suffix.lower() in WORKBOOKS:
+        yield from _workbook(path, data)
+    else:
+        yield from _delimited(path, canonical(text_of(data, path.name, encoding)))
 
 
 def _workbook(path: Path, data: bytes) -> Iterator[Sheet]:
@@ -62,10 +67,7 @@ def _workbook(path: Path, data: bytes) -> Iterator[Sheet]:
         ) from error
 
 
-def _delimited(path: Path, data: bytes) -> Iterator[Sheet]:
-    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in (text := canonical(str(decoded))):
-        raise UserError(f"{path.name} is not a table. Save it as .xlsx, or as CSV UTF-8.")
+def _delimited(path: Path, text: str) -> Iterator[Sheet]:
     sample = [line for line in text[: 2**17].splitlines()[:SAMPLE_LINES] if line.strip()]
     common = [d for d in DELIMITERS if 3 * sum(d in line for line in sample) > len(sample)]
     damage, is_read = "", False
@@ -82,11 +84,11 @@ def _delimited(path: Path, data: bytes) -> Iterator[Sheet]:
         if rows and reader.line_num > len(rows) and _swallows_the_end(rows[-1], text):
             damage = f"row {len(rows)}"
             continue
-        width = max(map(len, rows), default=0)
+        width = max(lengths := list(map(len, rows)), default=0)
         for row in rows:
             row += [""] * (width - len(row))
         is_read = True
-        yield Sheet("", rows)
+        yield Sheet("", rows, lengths)
     if not is_read:
         raise UserError(f"In {path.name}, a quotation mark in {damage} is never closed.")
 

@@ -1,7 +1,7 @@
 """A study's fields: what DICOM gives, overlaid by imported tables and typed values in turn.
 
-All readers share them. A table names its images by path, and follows one that is renamed if
-anybody has worked on it.
+All readers share them. A table names its images by path. It follows one that is renamed: by the
+work on it, or else by the file's length and time.
 """
 
 import base64
@@ -9,6 +9,7 @@ import json
 import os
 import secrets
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from dermotrace.core.study.fields.dates import standard_dates
 from dermotrace.core.study.fields.roles import Roles
 from dermotrace.core.study.fields.table import Table
 from dermotrace.core.study.fields.values import Columns, Fields, value_key
+from dermotrace.core.study.identity import NO_STAMP, Stamp
 from dermotrace.core.study.reading import Entry, ReadingSession, Step
 from dermotrace.core.study.relinking import path_in
 from dermotrace.core.study.study import Study
@@ -36,20 +38,27 @@ class _Content:
         columns: A value for each of `paths`. "" clears one, and None leaves it as it was.
         works: The path of each image that had been worked on, by the work's key.
         removed: The fields that are no more.
+        marks: For each of `paths`, its file's `_mark`, or "" if another file had the same.
     """
 
     paths: list[str]
     columns: dict[str, list[str | None]]
     works: dict[str, str]
     removed: list[str]
+    marks: list[str] = field(default_factory=list)
 
 
 @dataclass
 class _Memo:
-    """What has been worked out for one study. DICOM's values are never written anywhere."""
+    """What has been worked out for one study. DICOM's values are never written anywhere.
+
+    `marks` are those of `stamps` that only one image has, by its name.
+    """
 
     contents: dict[str, _Content] = field(default_factory=dict)
     dicom: dict[str, dict[str, str]] = field(default_factory=dict)
+    stamps: Mapping[str, Stamp] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)
     latest: tuple[object, Fields] = (None, Fields())
 
 
@@ -62,7 +71,9 @@ def fields_of(study: Study) -> Fields:
     works = [pair for reader in study.readers for pair in dict(study.works(reader)).items()]
     files = {name: study.file_key(name) for name in filter(dicom_fields.is_dicom, study.names)}
     placed = [(name, work.key) for name, work in works if tables and _has_moved(name, work, memo)]
-    state = [record.uid for _, record in tables], study.names, files, placed
+    if (stamps := study.stamps()) is not memo.stamps:
+        memo.stamps, memo.marks = stamps, _unique_marks(stamps)
+    state = [record.uid for _, record in tables], study.names, files, placed, memo.marks
     if (latest := memo.latest)[0] != state:
         memo.latest = latest = state, _overlaid(study, memo, files, tables, works)
     return latest[1]
@@ -158,11 +169,13 @@ def _step(
     removed: Sequence[str] = (),
 ) -> Step:
     names = list(dict.fromkeys(name for cells in columns.values() for name in cells))
+    marks = _memos.setdefault(study, _Memo()).marks
     content = _Content(
         [canonical(name) for name in names],
         {column: [cells.get(name) for name in names] for column, cells in columns.items()},
         {work.key: canonical(name) for name in names for work in study.works_on(name)},
         list(removed),
+        [marks.get(name, "") for name in names],
     )
     packed = base64.b64encode(zlib.compress(json.dumps(vars(content)).encode(), 1)).decode()
     record = FieldTable(
@@ -205,7 +218,7 @@ def _overlaid(
             unpacked = json.loads(zlib.decompress(base64.b64decode(record.packed)))
             memo.contents[record.table] = _Content(**unpacked)
         content = memo.contents[record.table]
-        names = _names_now(study, journal, record, content, works)
+        names = _names_now(study, journal, record, content, works, memo.marks)
         for column in content.removed:
             columns.pop(spelled.pop(value_key(column), ""), None)
         for header, values in content.columns.items():
@@ -232,6 +245,7 @@ def _names_now(
     record: FieldTable,
     content: _Content,
     works: Sequence[tuple[str, Work]],
+    marks: Mapping[str, str],
 ) -> list[str | None]:
     """What the image of each of a table's rows is called now. None if it is not in the folder."""
     root = journal.review.root
@@ -239,16 +253,32 @@ def _names_now(
         by_path = {canonical(name): name for name in study.names}
     else:
         by_path = {path_in(journal, study.folder, name): name for name in study.names}
+    marked = {mark: path for mark, path in zip(content.marks, content.paths, strict=False) if mark}
+    by_mark = {marked[mark]: name for name, mark in marks.items() if mark in marked}
     followed = {}
     for name, work in works:
-        begun_since = work.all(Sighting)[0].order > record.order
-        then = content.works.get(work.key) or (_first_path(work, root) if begun_since else "")
+        first = work.all(Sighting)[0]
+        then = content.works.get(work.key) or marked.get(_mark(first.length, first.modified), "")
+        if not then and first.order > record.order and _first_path(work, root) not in by_mark:
+            then = _first_path(work, root)
         if then not in followed or by_path.get(then) == name:
             followed[then] = name
+    followed = by_mark | followed
     listed = set(content.paths)
     moved = {name for path, name in followed.items() if path in listed}
     by_path = {path: name for path, name in by_path.items() if name not in moved} | followed
     return [by_path.get(path) for path in content.paths]
+
+
+def _mark(length: int, modified: int) -> str:
+    """What a file keeps when it is renamed or moved."""
+    return f"{length:x} {modified:x}"
+
+
+def _unique_marks(stamps: Mapping[str, Stamp]) -> dict[str, str]:
+    marks = {name: _mark(*stamp[:2]) for name, stamp in stamps.items() if stamp != NO_STAMP}
+    counts = Counter(marks.values())
+    return {name: mark for name, mark in marks.items() if counts[mark] == 1}
 
 
 def _first_path(work: Work, root: Path) -> str:

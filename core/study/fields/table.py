@@ -1,28 +1,25 @@
 """A clinic's table, matched to the images of a folder."""
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images import manifest
-from dermotrace.core.images.file_names import DIGITS, IMAGE_FOLDER, place_of, prefix_of, stem
+from dermotrace.core.images.file_names import place_of
 from dermotrace.core.study.fields.dates import AmbiguousDates, is_date, standard_dates
+from dermotrace.core.study.fields.layout import Layout, layouts_of
 from dermotrace.core.study.fields.matching import ImageNames, has_folder
-from dermotrace.core.study.fields.numbers import is_number, plain_numbers
+from dermotrace.core.study.fields.numbers import plain_numbers
+from dermotrace.core.study.fields.questions import IMAGE_COLUMN, AmbiguousTable
 from dermotrace.core.study.fields.roles import Roles, guess_roles
-from dermotrace.core.study.fields.sheets import SUFFIXES, Sheet, read_sheets
+from dermotrace.core.study.fields.sheets import read_sheets
 from dermotrace.core.study.fields.values import Fields, value_key
 
-IMAGE_HEADER = re.compile(r"image|img|file|photo|pic|bild|foto|datei|isic", re.IGNORECASE)
 WRITTEN_DATE = re.compile(r"[-/.:, ]\w+[-/.:, ]+\d\d")
-OWN_TABLE = re.compile(rb"\xef\xbb\xbf(image,reader,|image,label,first,|name,dice,)")
-"""How the tables of a report and of `score` begin."""
-HEADER_WITHIN = 100
+TOO_LONG = "it has more cells than the header, as when a cell with a comma lacks quotation marks"
 
 
 @dataclass
@@ -85,109 +82,70 @@ class Table:
 
 
 def read_table(
-    path: Path, folder: Path, names: Sequence[str], *, sheet: str = "", image_column: str = ""
+    path: Path,
+    folder: Path,
+    names: Sequence[str],
+    *,
+    sheet: str = "",
+    image_column: str = "",
+    encoding: str = "",
 ) -> Table:
     """Read a CSV or Excel file, and match its rows to the images `names` in `folder`.
 
     The sheet and the column that name the images are found by their values, unless given.
+
+    Raises:
+        AmbiguousTable: It needs `encoding` or `image_column`.
     """
-    images, found = ImageNames(folder.resolve(), names), []
-    for candidate in read_sheets(path):
+    images, found = ImageNames(folder.resolve(), names), list[Layout]()
+    for candidate in read_sheets(path, encoding):
         if not sheet or value_key(candidate.name) == value_key(sheet):
-            found += [(candidate, *place) for place in _image_columns(candidate, images)]
-        if not candidate.name and any(place[1] > len(candidate.rows) for place in found):
+            found += layouts_of(candidate, images)
+        if not candidate.name and any(layout.evidence > len(candidate.rows) for layout in found):
             break  # this is the delimiter
     if image_column:
-        found = [f for f in found if value_key(f[0].rows[f[3]][f[2]]) == value_key(image_column)]
+        found = [own for own in found if value_key(own.image_column) == value_key(image_column)]
     if not found:
-        where = f" in the sheet {sheet}" * bool(sheet) + f" called {image_column}" * bool(
-            image_column
-        )
+        where = f" in the sheet {sheet}" if sheet else ""
+        called = f" called {image_column}" if image_column else ""
         raise UserError(
-            f"{path.name} has no column{where} that names these images"
+            f"{path.name} has no column{where}{called} that names these images"
             f"{f', such as {names[0]}' if names else ''}. Is it the table for this folder?"
         )
-    best, _, column, header = max(found, key=lambda place: place[1])
-    if header < 0:
-        raise UserError(f"{path.name} has no header. Put the columns' names in a row at the top.")
-    table = _matched(path, best, column, header, images)
+    best = _likeliest(path, found, images)
+    table = _matched(path, best, images)
     named = set(table.images)
     table.without_row = [name for name in names if name not in named]
-    others = (other.name for other, *_ in found if other.name != best.name)
+    others = (other.sheet.name for other in found if other.sheet.name != table.sheet)
     table.other_sheets = list(dict.fromkeys(others))
     return table
 
 
-def tables_beside(folder: Path, names: Sequence[str], but: Collection[str] = ()) -> list[Table]:
-    """The tables in or next to the images' folders that name them, the one with most first.
-
-    Files whose names are in `but` are not read.
-    """
-    places = {folder, *(folder / prefix for prefix in {prefix_of(name) for name in names})}
-    if IMAGE_FOLDER.match(folder.resolve().name):
-        places.add(folder.resolve().parent)
-    tables = []
-    for path in sorted(
-        path for place in places for path in _table_files(place) if path.name not in but
-    ):
-        with suppress(UserError):
-            tables.append(read_table(path, folder, names))
-    return sorted((table for table in tables if table.columns), key=lambda t: -len(t.images))
-
-
-def folder_fields(folder: Path, names: Sequence[str]) -> Fields:
-    """The fields in the tables beside a folder's images, without their dates' role."""
-    columns, roles = defaultdict[str, dict[str, str]](dict), Roles()
-    for table in tables_beside(folder, names):
-        fields = table.fields(table.roles._replace(date=""))
-        roles = roles.otherwise(fields.roles)
-        renamed = dict(zip(fields.roles, roles, strict=True))
-        for column, cells in fields.columns.items():
-            own = renamed.get(column, column)
-            columns[own] = {**cells, **columns[own]}
-    return Fields(dict(columns), roles)
-
-
-def _table_files(place: Path) -> Iterable[Path]:
-    with suppress(OSError):
-        for name in os.listdir(place):  # noqa: PTH208 - the folder may hold very many images
-            hidden = name.startswith((".", "~$"))
-            if name.lower().endswith(SUFFIXES) and not hidden and not manifest.NAME.match(name):
-                with suppress(OSError), (place / name).open("rb") as file:
-                    if not OWN_TABLE.match(file.read(32)):
-                        yield place / name
-
-
-def _image_columns(sheet: Sheet, images: ImageNames) -> Iterable[tuple[float, int, int]]:
-    """For each column that names images: the evidence for it, its index, and its header's row."""
-    for column, cells in enumerate(zip(*sheet.rows, strict=True)):
-        if evidence := images.evidence(set(cells)):
-            header = _header_row(sheet.rows, column, images)
-            is_headed_so = header >= 0 and IMAGE_HEADER.search(cells[header])
-            yield evidence * (4 if is_headed_so else 1), column, header
-
-
-def _header_row(rows: Sequence[Sequence[str]], column: int, images: ImageNames) -> int:
-    """The row with most words, of those above the first that looks like an image's. Else -1."""
-    first = next(row[column] for row in rows if images.named_by(row[column]))
-    best, best_score = -1, (0, False)
-    for number, row in enumerate(rows[:HEADER_WITHIN]):
-        cell = row[column]
-        is_file = stem(cell) != cell.rpartition("/")[2] and not (best < 0 and " " in cell)
-        if is_file or DIGITS.sub("0", cell) == DIGITS.sub("0", first):
-            break
-        words = sum(bool(text) and not is_number(text) for text in row)
-        if (score := (words, bool(IMAGE_HEADER.search(cell)))) > best_score:
-            best, best_score = number, score
+def _likeliest(path: Path, found: Sequence[Layout], images: ImageNames) -> Layout:
+    best = max(found, key=lambda layout: layout.evidence)
+    if not best.header:
+        raise UserError(f"{path.name} has no header. Put the columns' names in a row at the top.")
+    if rivals := [other for other in found if other is not best and other.rivals(best, images)]:
+        columns = [layout.image_column for layout in (best, *rivals)]
+        raise AmbiguousTable(
+            f"In {path.name}, the columns {' and '.join(columns)} could each name the images.",
+            "Which does?",
+            "Call just the right one “image”.",
+            IMAGE_COLUMN,
+            {column: column for column in columns},
+        )
     return best
 
 
-def _matched(path: Path, sheet: Sheet, column: int, header: int, images: ImageNames) -> Table:
-    rows, headers = sheet.rows, _headers(sheet.rows[header])
-    table, claims = Table(path, sheet.name, headers[column]), defaultdict[str, list[int]](list)
+def _matched(path: Path, layout: Layout, images: ImageNames) -> Table:
+    (sheet, rows, lengths), column, headers = layout.sheet, layout.column, layout.names
+    table, claims = Table(path, sheet, layout.image_column), defaultdict[str, list[int]](list)
+    width = max(lengths[number] for number in layout.header) if lengths else len(headers)
     unmatched: dict[int, str] = {}
-    for number in range(header + 1, len(rows)):
-        if any(row := rows[number]) and row != rows[header]:
+    for number in range(layout.header.stop, len(rows)):
+        if any((row := rows[number])[width:]):
+            unmatched[number] = TOO_LONG
+        elif any(row) and row != rows[layout.header.start]:
             names, unmatched[number] = _images_of(row, column, images)
             for name in names:
                 claims[name].append(number)
@@ -206,7 +164,7 @@ def _matched(path: Path, sheet: Sheet, column: int, header: int, images: ImageNa
         for name, numbers in claims.items()
     ]
     for place, cells in enumerate(zip(*own, strict=True)):
-        if place != column and (any(cells) or rows[header][place]):
+        if place != column and (any(cells) or layout.titles[place]):
             table.columns[headers[place]] = dict(zip(claims, plain_numbers(cells), strict=True))
     if not table.images:
         raise UserError(f"No row of {path.name} names just one image. {table.unmatched[0]}")
@@ -243,14 +201,3 @@ def _merged(
     outcome = f"Left empty, as they differ: {', '.join(differing)}" if differing else ""
     table.repeated.append(f"{name} is in rows {listed}. {outcome or 'They agree'}.")
     return row
-
-
-def _headers(row: Sequence[str]) -> list[str]:
-    """A different name for every column."""
-    headers: dict[str, str] = {}
-    for number, cell in enumerate(row, 1):
-        name = " ".join(cell.split()) or f"Column {number}"
-        while value_key(name) in headers:
-            name = f"{name} (column {number})"
-        headers[value_key(name)] = name
-    return list(headers.values())

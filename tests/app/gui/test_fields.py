@@ -1,8 +1,10 @@
+import pytest
 import shapely
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
+from workbooks import save_workbook
 
-from dermotrace.app.gui.dialogs.fields import FieldsDialog, ImportTableDialog
+from dermotrace.app.gui.dialogs.fields import ChoiceDialog, FieldsDialog, ImportTableDialog
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.study.fields import fields_of
 from dermotrace.core.study.study import Study
@@ -18,6 +20,47 @@ TABLE = (
 def choose(box, text):
     box.setCurrentText(text)
     box.activated.emit(box.currentIndex())
+
+
+@pytest.fixture
+def pick(monkeypatch):
+    """Sets the words that the next list's answer begins with. With none, it is cancelled."""
+
+    def pick(words):
+        def press(dialog):
+            rows = [dialog.answers.item(n).text() for n in range(dialog.answers.count())]
+            if words:
+                dialog.answers.setCurrentRow([row.startswith(words) for row in rows].index(True))
+            dialog.done(int(bool(words)))
+
+        monkeypatch.setattr(ChoiceDialog, "exec", press)
+
+    return pick
+
+
+def test_the_alphabet_is_asked_for_and_a_field_can_be_removed(open_window, images, pick):
+    (images / "metadata.csv").write_text(f"image;site;dx\n{FIRST};ręka;nv\n", "cp1250")
+    hands = open_window(images)
+    pick("Central European: ręka")
+    hands.push("Import…")
+    hands.push("Import", hands.window.findChild(ImportTableDialog))
+    for words, left in (("", ["site", "dx"]), ("dx", ["site"])):
+        pick(words)
+        hands.command("remove_field")
+        assert list(fields_of(Study(images, "Bob")).columns) == left
+    assert hands.window.side.fields.values == {"site": "ręka"}
+    hands.command("undo")
+    assert hands.window.side.fields.values == {"site": "ręka", "dx": "nv"}
+
+
+def test_the_sheet_is_asked_for_if_several_name_images(open_window, images, pick):
+    sheets = {"2023": [[FIRST, "nv"], [SECOND, "nv"]], "2024": [[FIRST, "mel"]]}
+    save_workbook(images / "t.xlsx", {s: [["image", "dx"], *rows] for s, rows in sheets.items()})
+    hands = open_window(images)
+    pick("2024")
+    hands.push("Import…")
+    hands.push("Import", hands.window.findChild(ImportTableDialog))
+    assert fields_of(Study(images)).columns == {"dx": {FIRST: "mel"}}
 
 
 def test_a_table_beside_the_images_is_offered_and_then_arranges_the_list(

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -13,6 +14,8 @@ from dermotrace.core.study.fields import (
     set_fields,
     visible_fields,
 )
+from dermotrace.core.study.fields.folders import split_keys_in
+from dermotrace.core.study.holdout import groups_of
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.study import Study
 
@@ -79,6 +82,48 @@ def test_fields_follow_images_that_swap_names(session, images):
     for old, new in ((FIRST, "spare"), (SECOND, FIRST), ("spare", SECOND)):
         shutil.move(images / old, images / new)
     assert fields_of(Study.settled(images, "Ann")).columns["dx"] == {FIRST: "nv", SECOND: "mel"}
+
+
+def test_fields_follow_renumbered_images_that_nobody_has_worked_on(session, images):
+    typed(session, {"site": {FIRST: "back"}})
+    session.save()
+    shutil.move(images / SECOND, images / "later.jpg")
+    shutil.move(images / FIRST, images / SECOND)
+    expected = {"dx": {SECOND: "mel", "later.jpg": "nv"}, "site": {SECOND: "back"}}
+    study = Study.settled(images, "Ann")
+    assert {column: fields_of(study).columns[column] for column in expected} == expected
+    put(study, SECOND, disc())
+    os.utime(images / SECOND)
+    assert fields_of(Study.settled(images, "Ann")).columns["dx"] == expected["dx"]
+
+
+def test_a_copy_of_an_image_does_not_take_its_fields(session, images):
+    shutil.copy2(images / FIRST, images / "copy.jpg")
+    assert fields_of(Study(images)).columns["dx"] == {FIRST: "mel", SECOND: "nv"}
+
+
+def test_one_typed_patient_does_not_put_a_table_beside_the_images_out_of_the_split(images):
+    (images / "metadata.csv").write_text(f"image,lesion_id\n{SECOND},L1\n{THIRD},L1\n")
+    session = ReadingSession(Study.settled(images, "Ann"))
+    typed(session, {"Patient": {FIRST: "P1"}}, Roles(patient="Patient"))
+    groups = groups_of(session.study, session.study.names)
+    assert groups[SECOND] == groups[THIRD] == ("lesion l1",) and groups[FIRST] == ("patient p1",)
+
+
+def test_a_split_sees_fields_of_the_folder_above_and_writes_to_no_new_folder(clinic):
+    assert split_keys_in(clinic / "images") == {}
+    assert not list(clinic.rglob("dermotrace-review"))
+    imported(ReadingSession(Study.settled(clinic, "Ann")))
+    assert split_keys_in(clinic / "images")[THIRD] == ("patient p2",)
+
+
+def test_the_command_lists_the_alphabets_to_choose_from(run, images):
+    (table := images / "t.csv").write_text(f"image;site\n{FIRST};ręka\n", "cp1250")
+    status, _, error = run("fields", images, table)
+    assert status == 1 and '--encoding "cp1250"  Central European: ręka' in error
+    assert "not text in the encoding elvish" in run("fields", images, table, "--encoding=elvish")[2]
+    assert run("fields", images, table, "--encoding", "windows-1250")[0] == 0
+    assert fields_of(Study(images)).of(FIRST) == {"site": "ręka"}
 
 
 def test_blind_reading_hides_an_images_fields_until_it_is_accepted(session):

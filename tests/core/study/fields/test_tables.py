@@ -1,12 +1,19 @@
-import zipfile
 from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from workbooks import save_workbook
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.study.fields import AmbiguousDates, Fields, Roles, folder_fields, read_table
+from dermotrace.core.study.fields import (
+    AmbiguousDates,
+    AmbiguousTable,
+    Fields,
+    Roles,
+    folder_fields,
+    read_table,
+)
 from dermotrace.core.study.fields.dates import standard_dates
 from dermotrace.core.study.fields.numbers import plain_numbers
 
@@ -65,38 +72,9 @@ def test_a_table_as_people_save_it_gives_the_same_fields(read, text, encoding):
 
 
 def test_a_workbook_is_read_from_the_sheet_that_names_the_images(tmp_path):
-    def sheet(rows):
-        def cell(value):
-            is_text = isinstance(value, str)
-            return (
-                f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-                if is_text
-                else f"<c><v>{value}</v></c>"
-            )
-
-        body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-        merged = '<mergeCells><mergeCell ref="D3:D4"/></mergeCells>'
-        return f"<worksheet><sheetData>{body}</sheetData>{merged}</worksheet>"
-
-    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    with zipfile.ZipFile(path := tmp_path / "clinic.xlsx", "w") as book:
-        book.writestr(
-            "_rels/.rels",
-            f'<Relationships><Relationship Id="w" Type="{kind}/officeDocument" '
-            'Target="xl/workbook.xml"/></Relationships>',
-        )
-        listed = "".join(f'<sheet name="S{n}" sheetId="{n}" r:id="r{n}"/>' for n in (1, 2))
-        book.writestr(
-            "xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>'
-        )
-        links = "".join(
-            f'<Relationship Id="r{n}" Type="{kind}/worksheet" Target="worksheets/{n}.xml"/>'
-            for n in (1, 2)
-        )
-        book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
-        book.writestr("xl/worksheets/1.xml", sheet([["Read me"]]))
-        rows = [["No", "Photo", "Date", "Patient"], [1, 2, 45352, "007"], [2, 1, 45353.5]]
-        book.writestr("xl/worksheets/2.xml", sheet([["Our study"], *rows]))
+    rows = [["No", "Photo", "Date", "Patient"], [1, 2, 45352, "007"], [2, 1, 45353.5]]
+    sheets = {"S1": [["Read me"]], "S2": [["Our study"], *rows]}
+    save_workbook(path := tmp_path / "clinic.xlsx", sheets, merged="D3:D4")
     table = read_table(path, tmp_path, ["001.jpg", "002.jpg"])
     assert (table.sheet, table.image_column) == ("S2", "Photo")
     assert table.fields().of("002.jpg") == {"No": "1", "Date": "2024-03-01", "Patient": "007"}
@@ -116,6 +94,55 @@ def test_namesakes_are_told_apart_by_folder_and_never_guessed(read):
     table = read("file,who\np1/x.jpg,a\nx.jpg,P2\np3/y.jpg,c\nz,d\n", names)
     assert table.fields().columns == {"who": {"p1/x.jpg": "a", "p2/x.jpg": "P2"}}
     assert "z could be p1/z.jpg or p2/z.jpg" in table.unmatched[1]
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("Łukasz Żółć", "cp1250"),
+        ("Dvořák", "cp1250"),
+        ("lèvre", "cp1252"),
+        ("Şahin", "cp1254"),
+        ("Nävus", "mac_roman"),
+        ("меланома", "cp1251"),
+        ("σπίλος", "cp1253"),
+        ("悪性黒色腫", "cp932"),
+    ],
+)
+def test_letters_that_depend_on_the_code_page_are_a_question(read, tmp_path, word, encoding):
+    text = f"image;patient\na_1;{word}\na_2;{word}\n"
+    assert read(text).columns["patient"][NAMES[0]] == word
+    with pytest.raises(AmbiguousTable, match="which alphabet") as raised:
+        read(text, encoding=encoding)
+    assert word.split()[0] in raised.value.choices[encoding]
+    table = read_table(tmp_path / "table.csv", tmp_path, NAMES, encoding=encoding)
+    assert table.columns["patient"][NAMES[0]] == word
+    beside = folder_fields(tmp_path, NAMES)
+    assert beside.split_keys(NAMES[0]) == beside.split_keys(NAMES[1]) != ()
+    with pytest.raises(AmbiguousTable):
+        folder_fields(tmp_path, NAMES, sure_of=["encoding"])
+
+
+def test_a_column_that_counts_the_rows_is_not_taken_for_numbered_images(read):
+    names, rows = ["1.jpg", "2.jpg", "3.jpg"], "1,3,mel\n2,1,nv\n3,2,bcc\n"
+    assert read(",id,dx\n" + rows, names).columns["dx"]["3.jpg"] == "mel"
+    with pytest.raises(AmbiguousTable, match="no and id could each name the images"):
+        read("no,id,dx\n" + rows, names)
+    assert read("no,id,dx\n" + rows, names, image_column="ID").columns["dx"]["3.jpg"] == "mel"
+    assert read("no,id,dx\n1,1,mel\n2,2,nv\n", names).columns["dx"]["1.jpg"] == "mel"
+
+
+def test_a_row_shifted_by_an_unquoted_comma_is_listed_and_left_out(read):
+    table = read("image,note,dx\na_1,big, dark,mel\na_2,flat,nv,\n")
+    assert table.columns == {"note": {NAMES[1]: "flat"}, "dx": {NAMES[1]: "nv"}}
+    assert table.unmatched[0].startswith("Row 2: it has more cells than the header")
+
+
+@pytest.mark.parametrize("upper", ["Image,Clinical,,Pathology", "Image,Clinical,,"])
+def test_a_header_of_two_rows_gives_the_lower_names(read, upper):
+    table = read(f"{upper}\n,Patient,sex,dx\na_1,P1,m,mel\n")
+    assert table.fields().of(NAMES[0]) == {"Patient": "P1", "sex": "m", "dx": "mel"}
+    assert (table.image_column, table.roles.patient, table.unmatched) == ("Image", "Patient", [])
 
 
 def test_an_ambiguous_date_is_a_question(read):
