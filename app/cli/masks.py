@@ -111,7 +111,8 @@ def _table(result: dict[str, Any]) -> str:
     for metric, mean in result["mean"].items():
         if mean is not None:
             label = f"{metric}, px" if metric in ("assd", "hd95") else metric
-            interval = "{:.3f} to {:.3f}".format(*result["interval"][metric])
+            bounds = result["interval"][metric]
+            interval = "{:.3f} to {:.3f}".format(*bounds) if bounds else "none"
             lines.append(
                 f"{label:<22}{mean:>8.3f}   {interval:<20}{result['median'][metric]:>8.3f}"
             )

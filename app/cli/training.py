@@ -89,16 +89,23 @@ def train(
     teachers = [locate(stage.teacher) for stage in stages if stage.teacher]
     teacher = Segmenter.load(teachers[-1], device) if teachers else None
     problems: list[str] = []
-    sources, validation = [], []
+    named = [folders.Source.parse(text) for text in data]
     with progress_bar("Reading images") as progress:
-        for source in map(folders.Source.parse, data):
-            samples = folders.read_samples(source.folder, problems, progress, teacher)
-            if not val:
-                samples, held = folders.hold_out(source.folder, samples)
-                validation += held
-            sources.append((source, folders.balanced(source.folder, samples, settings.balance)))
-        for folder in val or ():
-            validation += folders.read_samples(folder, problems, progress)
+        read = [
+            (s.folder, folders.read_samples(s.folder, problems, progress, teacher)) for s in named
+        ]
+        given = [(folder, folders.read_samples(folder, problems, progress)) for folder in val or ()]
+        kept, validation = folders.hold_out(read, given)
+    sources = [
+        (source, folders.balanced(source.folder, samples, settings.balance) if samples else [])
+        for source, samples in zip(named, kept, strict=True)
+    ]
+    if (
+        shared := sum(len(own) for _, own in (*read, *given))
+        - sum(map(len, kept))
+        - len(validation)
+    ):
+        say(f"Left out, as their patient or lesion is among those validated on: {shared} images.")
     if not (training := folders.weighted(sources)) or not validation:
         raise UserError("Training needs at least two images with masks.")
     first = distributed.rank() == 0

@@ -18,7 +18,8 @@ from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.picture import Mask
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.study.fields import Fields, Roles, read_table
+from dermotrace.core.study.fields import Fields, read_table
+from dermotrace.core.study.team.patients import numbered
 
 METRICS = ("dice", "jaccard", "thresholded_jaccard", "precision", "recall", "assd", "hd95")
 PAPER_SIZE, PAPER_BATCH = (300, 224), 16
@@ -33,22 +34,41 @@ class Scoring:
     scaled: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     fields: Fields = field(default_factory=Fields)
+    patients: dict[str, str] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         """With one of `fields`, `groups` has the same figures for each of its values."""
         groups = {
-            value: _summaries([self.scores[name] for name in names])
+            value: self._summaries(names)
             for column in self.fields.columns
             for value, names in self.fields.groups(column, self.scores).items()
         }
         images = [{"name": name, **scores.as_dict()} for name, scores in self.scores.items()]
         return {
-            **_summaries(list(self.scores.values())),
+            **self._summaries(list(self.scores)),
             **({"groups": groups} if self.fields else {}),
             **({"paper": self.paper} if self.paper else {}),
             "scaled": self.scaled,
             "problems": self.problems,
             "images": with_fields(images, "name", self.fields),
+        }
+
+    def _summaries(self, names: Sequence[str]) -> dict[str, Any]:
+        """With a table, intervals resample whole patients, and one patient has none."""
+        scores = [self.scores[name] for name in names]
+        patients = [self.patients[name] for name in names] if self.patients else []
+        summaries = {m: summarise((getattr(s, m) for s in scores), patients) for m in METRICS}
+        intervals = {
+            metric: [s.low, s.high]
+            for metric, s in summaries.items()
+            if s and not np.isnan(s.low) and (s.count > 1 or not patients)
+        }
+        return {
+            "count": len(scores),
+            "mean": {metric: s and s.mean for metric, s in summaries.items()},
+            "interval": {metric: intervals.get(metric) for metric in METRICS},
+            "median": {metric: s and s.median for metric, s in summaries.items()},
+            "undefined_distances": sum(s.assd is None for s in scores),
         }
 
 
@@ -82,7 +102,7 @@ def score(
     pairs = _pairs(masks, references, result.problems)
     pictures = _pictures(images, [name for name, _, _ in pairs]) if images else {}
     if by:
-        result.fields = _column_of(*by, masks, [name for name, _, _ in pairs])
+        result.fields, result.patients = _column_of(*by, masks, [name for name, _, _ in pairs])
     for (name, _, _), (scores, reduced) in each(pairs, run, result.problems, progress):
         result.scores[name] = scores
         batch += [reduced] if paper else []
@@ -112,21 +132,14 @@ def pooled_scores(pairs: Sequence[Sequence[Mask]]) -> dict[str, float | None]:
     }
 
 
-def _summaries(scores: Sequence[Scores]) -> dict[str, Any]:
-    summaries = {metric: summarise(getattr(s, metric) for s in scores) for metric in METRICS}
-    return {
-        "count": len(scores),
-        "mean": {metric: s and s.mean for metric, s in summaries.items()},
-        "interval": {metric: s and [s.low, s.high] for metric, s in summaries.items()},
-        "median": {metric: s and s.median for metric, s in summaries.items()},
-        "undefined_distances": sum(s.assd is None for s in scores),
-    }
-
-
-def _column_of(path: Path, wanted: str, masks: Path, names: Sequence[str]) -> Fields:
-    fields = read_table(path, masks, names).fields(Roles())
-    column = fields.column(wanted)
-    return Fields({column: fields.columns[column]})
+def _column_of(
+    path: Path, wanted: str, masks: Path, names: Sequence[str]
+) -> tuple[Fields, dict[str, str]]:
+    """That one field, and a number for each image's patient."""
+    table = read_table(path, masks, names)
+    fields = table.fields(table.roles._replace(date=""))
+    column, keys = fields.column(wanted), {name: fields.split_keys(name) for name in names}
+    return Fields({column: fields.columns[column]}), numbered(keys)
 
 
 def _pairs(masks: Path, references: Path, problems: list[str]) -> list[tuple[str, Path, Path]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +32,7 @@ from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 300
+Folder = tuple[Path, Sequence[Sample]]
 
 
 @dataclass(frozen=True)
@@ -88,25 +89,29 @@ def read_samples(
     return samples
 
 
-def hold_out(folder: Path, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """Training and validation samples: as an exported dataset marks them, or else a tenth.
+def hold_out(
+    folders: Sequence[Folder], given: Sequence[Folder] = ()
+) -> tuple[list[list[Sample]], list[Sample]]:
+    """Each folder's training samples, and the validation samples.
 
-    A patient or a lesion is on one side, also among the images that a teacher has outlined.
+    Those are the `given` ones, or else of each folder a tenth, or what an exported dataset marks.
+    A patient or a lesion is on one side, in all folders and also among what a teacher has outlined.
     """
-    rows = manifest.rows_in(manifest.path_for(folder, "dataset"))
-    marked = {row["image"]: row.get("split") == "val" for row in rows}
-    masked = [sample for sample in samples if not sample.taught]
-    if not {True, False} <= {marked.get(sample.name) for sample in masked}:
-        marked = {}
-    keys = split_keys_in(folder)
-    cases = [
-        holdout.Case(s.name, keys.get(s.name, ()), fingerprint(s.load()[0]), marked.get(s.name))
-        for s in masked
+    keys = {folder: split_keys_in(folder) for folder, _ in (*folders, *given)}
+    training, held = [list(samples) for _, samples in folders], list(given)
+    if not given:
+        masked = [(folder, [s for s in samples if not s.taught]) for folder, samples in folders]
+        cases = [_cases(folder, samples, keys[folder]) for folder, samples in masked]
+        sides = holdout.split_each(cases, fewest=1, most=MOST_HELD_OUT, share=HELD_OUT_SHARE)
+        for (folder, samples), (kept, out), own in zip(masked, sides, training, strict=True):
+            own[:] = [samples[index] for index in kept] + [s for s in own if s.taught]
+            held.append((folder, [samples[index] for index in out]))
+    barred = {key for folder, own in held for s in own for key in keys[folder].get(s.name, ())}
+    apart = [
+        [sample for sample in own if barred.isdisjoint(keys[folder].get(sample.name, ()))]
+        for (folder, _), own in zip(folders, training, strict=True)
     ]
-    training, held = holdout.split(cases, fewest=1, most=MOST_HELD_OUT, share=HELD_OUT_SHARE)
-    barred = {key for index in held for key in cases[index].groups}
-    taught = [s for s in samples if s.taught and barred.isdisjoint(keys.get(s.name, ()))]
-    return [masked[index] for index in training] + taught, [masked[index] for index in held]
+    return apart, [sample for _, own in held for sample in own]
 
 
 def weighted(sources: Sequence[tuple[Source, Sequence[Sample]]]) -> list[Sample]:
@@ -143,6 +148,19 @@ def balanced(folder: Path, samples: Sequence[Sample], column: str) -> list[Sampl
     return [
         replace(sample, weight=float(weight))
         for sample, weight in zip(samples, weights / weights.mean(), strict=True)
+    ]
+
+
+def _cases(
+    folder: Path, samples: Sequence[Sample], keys: Mapping[str, tuple[str, ...]]
+) -> list[holdout.Case]:
+    rows = manifest.rows_in(manifest.path_for(folder, "dataset"))
+    marked = {row["image"]: row.get("split") == "val" for row in rows}
+    if not {True, False} <= {marked.get(sample.name) for sample in samples}:
+        marked = {}
+    return [
+        holdout.Case(s.name, keys.get(s.name, ()), fingerprint(s.load()[0]), marked.get(s.name))
+        for s in samples
     ]
 
 

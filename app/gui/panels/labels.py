@@ -30,7 +30,7 @@ class LabelRow(QWidget):
         self.button.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.button.setStyleSheet(ACTIVE)
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 125)
-        self.button.setText(literal(f"{key}  {short}".strip()))
+        self.button.setText(literal(f" {key}  {short}" if key else f" {short}"))
         self.button.setAccessibleName(name)
         self.button.setToolTip(tooltip(f"Draw: {name}" + f" ({key})" * bool(key)))
         self.button.setIcon(swatch(colour))

@@ -11,7 +11,7 @@ from PySide6.QtCore import (
     QSize,
     Qt,
 )
-from PySide6.QtGui import QColor, QImage, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QColor, QImage, QPainter, QPalette, QPen, QPixmap
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from dermotrace.app.gui.canvas.painting import BACKDROP, Pen
@@ -23,6 +23,7 @@ from dermotrace.core.images.file_names import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.final import final_of
+from dermotrace.core.study.labels import colour_of
 from dermotrace.core.study.reading import LoadedImage, ReadingSession
 
 Index = QModelIndex | QPersistentModelIndex
@@ -135,8 +136,21 @@ class TilePainter(QStyledItemDelegate):
         if image and (draft := self._state.document.show_tile(image)):
             view = Viewport(target.width() / draft.outline.size[0], target.left(), target.top())
             colour = self._state.document.colour_on(image)
-            Pen(painter, view, QRectF(target)).line(draft.outline.border, colour, 1.2)
+            pen = Pen(painter, view, QRectF(target))
+            pen.line(draft.outline.border, colour, 1.2)
+            self._paint_labels(pen, frame, image)
             self.seen[name] = image
+
+    def _paint_labels(self, pen: Pen, frame: QRect, image: LoadedImage) -> None:
+        """They are accepted with the lesion. A row of dots, hollow for absent, lists them."""
+        document = self._state.document
+        markings = document.session.markings(image) if document.session else {}
+        for place, label in enumerate(own for own in document.labels if own.key in markings):
+            outline, colour = markings[label.key].draft.outline, colour_of(label)
+            pen.line(outline.border, colour, 1.0)
+            pen.painter.setPen(QPen(QColor(colour), 1.5))
+            pen.painter.setBrush(QColor("black" if outline.is_empty else colour))
+            pen.painter.drawEllipse(frame.bottomLeft() + QPoint(9 + 13 * place, -8), 4, 4)
 
 
 def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool]:

@@ -2,38 +2,26 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 
 from dermotrace.app.gui.state.model_loader import ModelLoader
+from dermotrace.app.gui.state.open_image import OpenImage, Result
 from dermotrace.app.gui.state.prefetch import Prefetcher
 from dermotrace.app.gui.state.saver import Saver
-from dermotrace.core.editing.distance_field import Guide
 from dermotrace.core.editing.draft import Draft
-from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.images.drawing import OUTLINE
-from dermotrace.core.storage.records import Label, Record, Revision, Rules, State
+from dermotrace.core.storage.records import Record, Rules, State
 from dermotrace.core.study.identity import Identity
-from dermotrace.core.study.labels import Markings, labels_of
 from dermotrace.core.study.reading import LoadedImage, Outdated, ReadingSession, Step
-from dermotrace.core.study.reading.colours import colour_of
-from dermotrace.core.study.reference import Reference
-from dermotrace.core.study.study import Study
 
-Result = TypeVar("Result")
 PAINT_SECONDS, HURRY_SECONDS = 0.015, 0.2
 SAVE_SOON_MS = 700
 """How long a note that is being typed, or the fact that something was shown, waits for a save."""
 
 
-class Document(QObject):
-    """`shown` is the outline that the canvas last painted. Only that can be accepted.
-
-    `label` is the key of the label that is being drawn, or "" for the lesion. `draft`, `guide` and
-    `apply` concern that one, so a tool need not know. `labels` are those that are not hidden.
-    """
+class Document(OpenImage):
+    """`shown` is the outline that the canvas last painted. Only that can be accepted."""
 
     opened = Signal()
     """Another study, or none."""
@@ -50,11 +38,6 @@ class Document(QObject):
     def __init__(self, prefetcher: Prefetcher, saver: Saver, model: ModelLoader) -> None:
         super().__init__(saver)
         self._prefetcher, self._saver, self._model = prefetcher, saver, model
-        self.session: ReadingSession | None = None
-        self.name = self.label = ""
-        self.labels: list[Label] = []
-        self._unmarked = Draft(Outline.empty((0, 0)))
-        self.image: LoadedImage | None = None
         self.shown: Outline | None = None
         self._typed: tuple[Identity, str] | None = None
         self._last_activity = time.monotonic()
@@ -67,97 +50,14 @@ class Document(QObject):
         prefetcher.outlined.connect(self._outlined)
 
     @property
-    def study(self) -> Study | None:
-        return self.session.study if self.session else None
-
-    @property
-    def reference(self) -> Reference | None:
-        return self.session.reference if self.session else None
-
-    @property
-    def reviewing(self) -> str:
-        """The colleague whose outlines are under a second reading, or ""."""
-        return self.session.reviewing if self.session else ""
-
-    @property
-    def blind(self) -> bool:
-        return bool(self.session and self.session.blind)
-
-    @property
     def has_model(self) -> bool:
         return not self._model.failure
-
-    @property
-    def done(self) -> list[Step]:
-        return self.session.done if self.session else []
-
-    @property
-    def undone(self) -> list[Step]:
-        return self.session.undone if self.session else []
-
-    @property
-    def proposal(self) -> Proposal | None:
-        return None if self.label else self._ask(ReadingSession.proposal)
-
-    @property
-    def proposed(self) -> Outline | None:
-        return None if self.label else self._ask(ReadingSession.proposed)
-
-    @property
-    def judging(self) -> Revision | None:
-        return self._ask(ReadingSession.judging)
-
-    @property
-    def draft(self) -> Draft | None:
-        """What is on the screen to be edited. None if there is no picture."""
-        if not ((lesion := self.lesion) and self.label):
-            return lesion
-        if marking := self.markings.get(self.label):
-            return marking.draft
-        if self._unmarked.outline.size != lesion.outline.size:
-            self._unmarked = Draft(Outline.empty(lesion.outline.size))
-        return self._unmarked
-
-    @property
-    def lesion(self) -> Draft | None:
-        """The lesion's draft, whichever label is being drawn."""
-        return self._ask(ReadingSession.draft)
-
-    @property
-    def markings(self) -> Markings:
-        return self._ask(ReadingSession.markings) or {}
-
-    @property
-    def active_label(self) -> Label | None:
-        return next((label for label in self.labels if label.key == self.label), None)
-
-    @property
-    def guide(self) -> Guide:
-        picture, proposal = self.image and self.image.picture, self.proposal
-        return Guide(picture.pixels if picture else None, proposal.logits if proposal else None)
 
     @property
     def note(self) -> str:
         """The open image's note, with what has just been typed."""
         work = self.study.work(self.name) if self.study else None
         return self._typed[1] if self._typed else work.note if work else ""
-
-    @property
-    def title(self) -> str:
-        """What to call the open image."""
-        return self.session.title(self.name) if self.session and self.name else ""
-
-    def colour_on(self, image: LoadedImage | None) -> str:
-        """That of the lesion's outline: the colleague's own while it is theirs, under review."""
-        if self.session and image and self.session.judging(image):
-            return colour_of(self.session.study, self.reviewing)
-        return OUTLINE
-
-    def hides_proposal(self, name: str) -> bool:
-        return bool(self.session and self.session.hides_proposal(name))
-
-    def hides(self, name: str) -> bool:
-        return bool(self.session and self.session.hides(name))
 
     def open(self, session: ReadingSession | None) -> None:
         self.save()
@@ -303,9 +203,6 @@ class Document(QObject):
             self._saver.save(self.session)
         self.changed.emit()
 
-    def _ask(self, question: Callable[[ReadingSession, LoadedImage], Result]) -> Result | None:
-        return question(self.session, self.image) if self.session and self.image else None
-
     def _replay(self, steps: list[Step], replay: Callable[[ReadingSession], object]) -> None:
         if steps:
             self.wanted.emit(steps[-1].names)
@@ -321,11 +218,6 @@ class Document(QObject):
             self.session.restart_clock()
         self.moved.emit()
         self.changed.emit()
-
-    def _follow_labels(self) -> None:
-        labels = labels_of(self.study) if self.study else []
-        self.labels = [label for label in labels if not label.hidden]
-        self.label = self.label if self.active_label else ""
 
     def _mark_open_image(self) -> None:
         self._save_soon(bool(self._ask(ReadingSession.show)))

@@ -1,11 +1,16 @@
 """What keeps images together in a split: their patient and lesion, from every source there is."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
+from dermotrace.core.images.listing import scan
+from dermotrace.core.storage.review_folders import places_for
+from dermotrace.core.study.fields import dicom_fields
 from dermotrace.core.study.fields.beside import folder_fields
 from dermotrace.core.study.fields.questions import IMAGE_COLUMN
 from dermotrace.core.study.fields.stored import fields_of, imported_files
+from dermotrace.core.study.fields.values import Fields
 from dermotrace.core.study.study import Study
 
 
@@ -16,13 +21,28 @@ def split_keys_of(study: Study) -> dict[str, tuple[str, ...]]:
         AmbiguousTable: It is unclear which images the rows of such a table are about.
     """
     beside = folder_fields(study.folder, study.names, imported_files(study), [IMAGE_COLUMN])
-    keys = defaultdict[str, tuple[str, ...]](tuple)
-    for fields in (fields_of(study), beside):
-        for name in {name for role in fields.roles for name in fields.columns.get(role, ())}:
-            keys[name] += fields.split_keys(name)
-    return dict(keys)
+    return _keys([fields_of(study), beside])
 
 
 def split_keys_in(folder: Path) -> dict[str, tuple[str, ...]]:
-    """`split_keys_of`, for a folder that is not open, such as one that `train` reads."""
-    return split_keys_of(Study(folder))
+    """`split_keys_of`, for a folder that is not open, such as one that `train` reads.
+
+    A folder that has never been reviewed is not written to.
+    """
+    listing, patient = scan(folder), dicom_fields.ROLES.patient
+    if any(places_for(folder.resolve(), listing.reviewed).values()):
+        return split_keys_of(Study.settled(folder))
+    patients = {
+        name: dicom_fields.dicom_fields(folder / name).get(patient, "")
+        for name in filter(dicom_fields.is_dicom, listing.images)
+    }
+    beside = folder_fields(folder, listing.images, sure_of=[IMAGE_COLUMN])
+    return _keys([Fields({patient: patients}, dicom_fields.ROLES), beside])
+
+
+def _keys(sources: Iterable[Fields]) -> dict[str, tuple[str, ...]]:
+    keys = defaultdict[str, tuple[str, ...]](tuple)
+    for fields in sources:
+        for name in {name for role in fields.roles for name in fields.columns.get(role, ())}:
+            keys[name] += fields.split_keys(name)
+    return dict(keys)

@@ -1,24 +1,17 @@
 """One reader at work on one study."""
 
-import threading
-import time
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from weakref import WeakValueDictionary
 
 from dermotrace.core.editing.draft import Draft
-from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.settings import about_folder, remember_folder
-from dermotrace.core.storage.history import BULK, IMPORT
+from dermotrace.core.storage.history import BULK
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import (
     Label,
     Note,
-    Origin,
     Record,
-    Revision,
     Rules,
     State,
     Verdict,
@@ -26,26 +19,18 @@ from dermotrace.core.storage.records import (
 from dermotrace.core.study.identity import Identity, stamp_of
 from dermotrace.core.study.labels import Marking, labels_of
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
-from dermotrace.core.study.reading.other_windows import OwnRevisions, restore_corrections
+from dermotrace.core.study.reading.other_windows import restore_corrections
+from dermotrace.core.study.reading.recorder import Outdated, Recorder
 from dermotrace.core.study.reading.rules import OthersRules, rules_owner, same_rules
-from dermotrace.core.study.reading.steps import Change, Entry, Step, entry, renewed
+from dermotrace.core.study.reading.steps import Change, Entry, Step, entry
 from dermotrace.core.study.reading.styles import ReaderStyles
-from dermotrace.core.study.reading.visibility import Visibility
 from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.repeats import original
-from dermotrace.core.study.revising import Standing, revise
+from dermotrace.core.study.revising import Standing
 from dermotrace.core.study.study import Study
 
-LONGEST_PAUSE = 60
-"""Seconds. A longer wait between two actions was not spent on the image."""
-UNDO_DEPTH = 500
 
-
-class Outdated(UserError):
-    """An image, or the work on it, has changed since it was loaded. Nothing was written."""
-
-
-class ReadingSession(Visibility):
+class ReadingSession(Recorder):
     """One reader at work on one study: the way to change it, and to ask what they may see.
 
     Every change is one step of undo, and is in memory until `save`. Changes come from one
@@ -65,21 +50,6 @@ class ReadingSession(Visibility):
         >>> session.save()
     """
 
-    def __init__(
-        self,
-        study: Study,
-        reference: Reference | None = None,
-        *,
-        blind: bool = False,
-        model: str = "",
-    ) -> None:
-        super().__init__(study, reference, blind=blind, model=model)
-        self._stacks: dict[str, tuple[list[Step], list[Step]]] = defaultdict(lambda: ([], []))
-        self._images: WeakValueDictionary[str, LoadedImage] = WeakValueDictionary()
-        self._own = OwnRevisions(study)
-        self._saving = threading.Lock()
-        self._since = time.monotonic()
-
     @classmethod
     def resume(cls, study: Study, reference: Reference | None = None) -> "ReadingSession":
         """A session that is blind if the reader last chose so for this folder, in their style."""
@@ -93,19 +63,6 @@ class ReadingSession(Visibility):
         choices = about_folder(self.study.folder).get("blind", {})
         remember_folder(self.study.folder, blind=choices | {self.study.reader: self.reads_blind})
 
-    @property
-    def done(self) -> list[Step]:
-        """What undo takes back, the latest last. Each second reading has steps of its own."""
-        return self._stacks[self.reviewing][0]
-
-    @property
-    def undone(self) -> list[Step]:
-        return self._stacks[self.reviewing][1]
-
-    @property
-    def unsaved(self) -> bool:
-        return bool(self._shown_unsaved) or self.study.unsaved
-
     def open(self, name: str) -> LoadedImage:
         """Read an image from disk, and count it as shown."""
         self.show(image := load_image(self.study, name, self.model, self.reviewing))
@@ -118,10 +75,6 @@ class ReadingSession(Visibility):
         return image.identity is not None and self.mark_shown(
             image.identity, proposal=self.proposed(image) is not None, reference=bool(image.theirs)
         )
-
-    def restart_clock(self) -> None:
-        """The time of the next action is counted from now, as when another image comes up."""
-        self._since = time.monotonic()
 
     def is_current(self, image: LoadedImage) -> bool:
         """Whether neither the reader's work nor that under review has changed since loading."""
@@ -235,40 +188,9 @@ class ReadingSession(Visibility):
         ]
         self.perform(Step(step, entries))
 
-    def perform(self, step: Step) -> None:
-        """Write a step, and put it on the undo stack. One with no parts does nothing."""
-        if step.parts:
-            self._write(step, step.label)
-            self.adopt(step)
-
-    def adopt(self, step: Step) -> None:
-        """Put on the undo stack a step that a long job, such as an import, has already written."""
-        if step.parts:
-            self.done[:] = [*self.done[-UNDO_DEPTH:], step]
-            self.undone.clear()
-
-    def undo(self) -> Step | None:
-        """Take back the latest step, if there is one, and return it.
-
-        Raises:
-            Outdated: Something else has changed its images since. The step is dropped.
-        """
-        return self._replay("Undo", self.done, self.undone)
-
-    def redo(self) -> Step | None:
-        return self._replay("Redo", self.undone, self.done)
-
     def reconcile(self) -> list[str]:
         """After `study.refresh`: mend and report what was done unaware of another window's work."""
         return restore_corrections(self.study)
-
-    def save(self) -> None:
-        """Put everything on disk, or raise `NotSaved`."""
-        with self._saving:
-            while self._shown_unsaved:
-                self.study.record(*self._shown_unsaved.pop(0))
-        self.styles.save()
-        self.study.save()
 
     def _acceptance(self, image: LoadedImage) -> list[Change | Entry]:
         if self.judging(image):
@@ -316,75 +238,6 @@ class ReadingSession(Visibility):
         if not self.is_current(image):
             raise Outdated(f"The outline of {image.name} has just been changed elsewhere.")
         self.show(image)
-
-    def _replay(self, tool: str, source: list[Step], target: list[Step]) -> Step | None:
-        if not source:
-            return None
-        step = source.pop()
-        for part in step.parts:
-            if isinstance(part, Change):
-                holds = self._own.is_latest(name := part.identity.name)
-            elif part.identity and isinstance(part.record, Revision):
-                holds = self._own.still_holds(name := part.identity.name, part.record)
-            else:
-                continue
-            if not holds:
-                raise Outdated(f"“{step.label}” stays, as {name} has been changed since.")
-        target.append(opposite := step.reversed())
-        self._write(opposite, tool)
-        return step
-
-    def _write(self, step: Step, tool: str) -> None:
-        now, changes = time.monotonic(), sum(isinstance(part, Change) for part in step.parts)
-        seconds = round(min(now - self._since, LONGEST_PAUSE) / max(changes, 1), 2)
-        for part in step.parts:
-            if isinstance(part, Change):
-                self._revise(part, tool, seconds)
-                if changes == 1:
-                    self._learn(part)
-                self._since = now
-            elif part.identity:
-                self.study.record(part.identity, renewed(part.record), part.blobs)
-                if isinstance(gone := part.undo, Revision) and gone.tool == IMPORT:
-                    by_model = gone.origin == Origin.MODEL
-                    self.mark_shown(part.identity, proposal=by_model, reference=not by_model)
-            else:
-                self.study.add(renewed(part.record), part.blobs)
-
-    def _learn(self, change: Change) -> None:
-        """Have the style learn from an acceptance, or forget one that is taken back."""
-        proposal, after = change.proposal, change.after
-        if not (proposal and self.follows_style) or self.reviewing or after.based_on:
-            return
-        style, work = self.styles.of(proposal.model), self.study.work(change.identity.name)
-        if after.state == State.ACCEPTED and after.draft and work and work.latest:
-            # What an earlier style or model drew, and the reader let pass, is no correction.
-            if after.draft.outline == proposal.outline or not work.is_unchanged(work.latest):
-                self.styles.put(style.learn(proposal, after.draft.outline))
-        elif change.before.state == State.ACCEPTED:
-            self.styles.put(style.forget(proposal))
-
-    def _revise(self, change: Change, tool: str, seconds: float) -> None:
-        identity, after = change.identity, change.after
-        shown = self.shown(identity)
-        revision = Revision(
-            tool=tool,
-            state=after.state,
-            draft="",
-            saw_proposal=shown.proposal,
-            saw_reference=shown.reference,
-            blind=self._is_blind_to(identity),
-            gesture=change.gesture,
-            seconds=seconds,
-            based_on=after.based_on,
-        )
-        work = revise(self.study, identity, revision, after.draft, change.proposal, after.labels)
-        self._own.add(work)
-        image = self._images.get(identity.name)
-        if image and image.identity == identity:
-            if change.proposal and (change.before.state == State.NEW or not image.stored):
-                image.stored = change.proposal.outline
-            image.standing, image.revision = after, work.latest
 
 
 def _edited(image: LoadedImage) -> State:

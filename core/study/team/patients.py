@@ -1,6 +1,7 @@
 """Which images are of one patient, for dividing work and for intervals."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from statistics import median
 
@@ -26,12 +27,17 @@ def patients_of(study: Study) -> dict[str, str]:
     keys = {name: fields.split_keys(name) for name in names}
     if not any(keys.values()):
         keys = _subfolders(names)
-    sets, first_with = DisjointSet(names), dict[str, str]()
+    return numbered(keys)
+
+
+def numbered(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each image, a number that it shares with all that its keys link it to."""
+    sets, first_with = DisjointSet(keys), dict[str, str]()
     for name, own in keys.items():
         for key in own:
             sets.merge(name, first_with.setdefault(key, name))
     numbers: dict[str, str] = {}
-    return {name: numbers.setdefault(sets[name], str(len(numbers) + 1)) for name in names}
+    return {name: numbers.setdefault(sets[name], str(len(numbers) + 1)) for name in keys}
 
 
 def _subfolders(names: list[str]) -> dict[str, tuple[str, ...]]:

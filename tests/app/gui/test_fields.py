@@ -2,7 +2,6 @@ import pytest
 import shapely
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
-from workbooks import save_workbook
 
 from dermotrace.app.gui.dialogs.fields import ChoiceDialog, FieldsDialog, ImportTableDialog
 from dermotrace.core.editing.draft import Draft
@@ -10,6 +9,7 @@ from dermotrace.core.study.fields import fields_of
 from dermotrace.core.study.study import Study
 
 from making import FIRST, FOURTH, SECOND, THIRD, disc
+from workbooks import save_workbook
 
 TABLE = (
     "image,patient,date,dx,age\n"

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PySide6.QtGui import QImage
 
 from dermotrace.app.gui.dialogs import labels as labels_dialog
 from dermotrace.app.gui.dialogs.history import HistoryDialog
+from dermotrace.core.study.labels import colour_of
 from dermotrace.core.study.revising import standing_of
 from dermotrace.core.study.study import Study
 
@@ -60,7 +62,7 @@ def test_a_label_keeps_its_outlines_when_it_is_renamed_and_hidden(hands, images,
     hands.click((200, 150))
     monkeypatch.setattr(labels_dialog, "ask_text", lambda *_: "<b>Crust")
     hands.push("Rename", dialog)
-    assert hands.window.side.labels.rows["scar"].button.text() == "1  <b>Crust"
+    assert hands.window.side.labels.rows["scar"].button.text() == " 1  <b>Crust"
     hands.push("Hide", dialog)
     assert not hands.document.label and not hands.window.side.labels.isVisible()
     assert list(saved(images)) == ["scar"]
@@ -87,3 +89,22 @@ def test_blind_and_second_reading_cover_labels(open_window, images):
     bob.stroke(arc(260, 150, 10))
     assert len(saved(images, "Bob")["pigment_network"].parts) == 2
     assert len(saved(images)["pigment_network"].parts) == 1
+
+
+def test_the_contact_sheet_shows_the_labels_that_it_would_approve(open_window, images):
+    ann = open_window(images)
+    ann.command("add_structures")
+    ann.key("2")
+    ann.stroke(arc(200, 150, 40))
+    ann.key("Return")
+    bob = open_window(images, "Bob")
+    bob.window.queue.review("Ann")
+    bob.command("contact_sheet")
+    bob.settle()
+    picture = (
+        bob.window.contact_sheet.tiles.grab().toImage().convertToFormat(QImage.Format_RGBX8888)
+    )
+    pixels = np.frombuffer(picture.bits(), np.uint8).reshape(picture.height(), -1, 4)[..., :3]
+    ink = list(bytes.fromhex(colour_of(bob.document.labels[1])[1:]))
+    rows, _ = np.nonzero(np.abs(pixels.astype(int) - ink).max(axis=2) < 50)
+    assert np.ptp(rows) > 60  # the ring in the middle, and the dot below

@@ -24,9 +24,13 @@ def test_score_gives_each_groups_figures(run, tmp_path):
     assert {value: group["mean"]["dice"] for value, group in groups.items()} == pytest.approx(
         {"II": 0.875, "V": 1, "(not given)": 1 / 3}
     )
-    assert groups["II"]["interval"]["dice"] == [0.75, 1]
+    assert groups["II"]["interval"]["dice"] == [0.75, 1] and groups["V"]["interval"]["dice"] is None
     status, _, error = run("score", *folders, "--fields", table, "--by", "dx")
     assert status == 1 and "The fields are: Skin type" in error
+
+    table.write_text("image,patient,dx\na,P1,nv\nb,P1,nv\nc,P2,mel\nd,P3,mel\n")
+    mel, nv = run("score", *folders, "--fields", table, "--by", "dx")[1].split("\n\n")[1:]
+    assert "0.333 to 1.000" in mel and "0.875   none" in nv  # one patient tells of no spread
 
 
 def test_a_report_has_only_the_field_that_was_asked_for_and_as_text(run, images, tmp_path):

@@ -12,7 +12,7 @@ from dermotrace.core.images import drawing
 
 class Brush(Tool):
     label = "Brush"
-    hint = "Drag to add to the lesion. The right button erases. [ and ] change the size."
+    hint = "Drag to add to the outline. The right button erases. [ and ] change the size."
     size = 18.0
     right_drags = True
     erases = False
@@ -39,5 +39,5 @@ class Brush(Tool):
 
 class Eraser(Brush):
     label = "Eraser"
-    hint = "Drag to take away from the lesion. [ and ] change the size."
+    hint = "Drag to take away from the outline. [ and ] change the size."
     erases = True

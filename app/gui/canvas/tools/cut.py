@@ -11,7 +11,7 @@ CUT_COLOUR = "#FF9F80"
 
 class Cut(Tool):
     label = "Cut out"
-    hint = "Draw a loop round what is not lesion."
+    hint = "Draw a loop round what does not belong."
 
     def release(self, gesture: Gesture) -> None:
         if gesture.dragged:
@@ -27,4 +27,4 @@ def cut_out(document: Document, gesture: Gesture) -> None:
     if gestures.goes_round(gesture.points):
         document.apply(Cut.label, edits.cut_loop(gesture.draft, gesture.points))
     else:
-        document.notice.emit("Nothing was cut. Draw a loop round what is not lesion.")
+        document.notice.emit("Nothing was cut. Draw a loop round what does not belong.")

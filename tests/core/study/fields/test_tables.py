@@ -3,7 +3,6 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from workbooks import save_workbook
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.study.fields import (
@@ -16,6 +15,8 @@ from dermotrace.core.study.fields import (
 )
 from dermotrace.core.study.fields.dates import standard_dates
 from dermotrace.core.study.fields.numbers import plain_numbers
+
+from workbooks import save_workbook
 
 NAMES = ["images/a_1.jpg", "images/a_2.jpg", "images/Bé.PNG"]
 CLEAN = """\
