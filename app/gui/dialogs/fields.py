@@ -216,6 +216,7 @@ class ChoiceDialog(Dialog):
         super().__init__(parent, title)
         self.answers = QListWidget()
         self.answers.setAccessibleName(title)
+        self.answers.setSpacing(2)
         self.answers.addItems(list(answers))
         confirm = button("Continue", self.accept, primary=True)
         confirm.setEnabled(False)

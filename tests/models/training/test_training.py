@@ -167,7 +167,7 @@ def test_a_teacher_outlines_the_images_that_have_no_mask(clinic):
     samples = data.read_samples(clinic, problems := [], teacher=Segmenter.load())
     assert ([sample.taught for sample in samples], problems) == ([False, True, True, True], [])
     assert min(compare(s.load()[1] > 127, truth[s.name]).dice for s in samples) > 0.75
-    assert not any(sample.taught for sample in data.hold_out(clinic, samples)[1])
+    assert not any(sample.taught for sample in data.hold_out([(clinic, samples)])[1])
 
 
 def test_a_models_own_masks_are_not_taken_as_truth(run, clinic, quick, tmp_path):
@@ -265,7 +265,8 @@ def test_two_ranks_share_out_segment(run, images, tmp_path, monkeypatch):
 
 def test_an_exported_dataset_is_trained_on_with_its_own_split(run, wide_clinic, tmp_path):
     run("export", wide_clinic, "--reader", "Ann", "--format", "dataset", "-o", tmp_path / "set")
-    training, held = data.hold_out(tmp_path / "set", data.read_samples(tmp_path / "set", []))
+    samples = data.read_samples(tmp_path / "set", [])
+    (training,), held = data.hold_out([(tmp_path / "set", samples)])
     assert (len(training), len(held)) == (13, 8)
 
 
