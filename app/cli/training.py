@@ -100,11 +100,8 @@ def train(
         (source, folders.balanced(source.folder, samples, settings.balance) if samples else [])
         for source, samples in zip(named, kept, strict=True)
     ]
-    if (
-        shared := sum(len(own) for _, own in (*read, *given))
-        - sum(map(len, kept))
-        - len(validation)
-    ):
+    used = len(validation) + sum(map(len, kept))
+    if shared := sum(len(samples) for _, samples in (*read, *given)) - used:
         say(f"Left out, as their patient or lesion is among those validated on: {shared} images.")
     if not (training := folders.weighted(sources)) or not validation:
         raise UserError("Training needs at least two images with masks.")
