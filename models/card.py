@@ -61,11 +61,15 @@ class Card:
         return "Any use (CC0)" if self.licence == PUBLIC_DOMAIN else self.licence or "Not stated"
 
     def inheriting(self, *others: "Card") -> "Card":
-        """This card with the sources and licences of the models that it learnt from too."""
+        """This card with the sources and licences of the models that it learnt from too.
+
+        It is in the public domain only if all of them say so.
+        """
         cards = (*others, self)
         sources = dict.fromkeys(source for card in cards for source in card.sources)
         licences = {part for card in cards for part in card.licence.split("; ") if part}
-        binding = sorted(licences - {PUBLIC_DOMAIN} or licences)
+        free = all(card.licence == PUBLIC_DOMAIN for card in cards)
+        binding = sorted(licences if free else licences - {PUBLIC_DOMAIN})
         return replace(self, sources=tuple(sources), licence="; ".join(binding))
 
     def to_metadata(self) -> dict[str, str]:

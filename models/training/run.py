@@ -14,7 +14,7 @@ import torch
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
 from dermotrace.models import distributed
-from dermotrace.models.card import PUBLIC_DOMAIN, Card, model_hash, now
+from dermotrace.models.card import Card, model_hash, now
 from dermotrace.models.devices import gpu_failures
 from dermotrace.models.library import locate
 from dermotrace.models.model import Model
@@ -186,11 +186,7 @@ def _starting_model(run: Run, teacher: Model | None) -> Model:
         licence=recipe.licence,
         outlines=sum(not sample.taught for sample in run.training),
     )
-    cards = [other.card for other in (start, teacher) if other]
-    inherited = card.inheriting(*cards)
-    if inherited.licence == PUBLIC_DOMAIN and not all(one.licence for one in (card, *cards)):
-        inherited = replace(inherited, licence="")  # a part of it may not be free for any use
-    return Model(network, inherited)
+    return Model(network, card.inheriting(*(other.card for other in (start, teacher) if other)))
 
 
 def _saved_state(run: Run) -> dict[str, Any] | None:

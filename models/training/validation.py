@@ -10,6 +10,8 @@ from dermotrace.models.training.samples import Sample
 
 THRESHOLDS = np.arange(-2, 2.01, 0.1).round(1)
 FEWEST_DRAWN = 30
+MOST_BIAS = 0.015
+"""How far the median outline's area may be from its mask's."""
 
 
 def jaccard_curve(
@@ -21,10 +23,10 @@ def jaccard_curve(
 
 
 def unbiased_threshold(run: Run, card: Card, samples: Sequence[Sample]) -> tuple[float, float]:
-    """The threshold at which the median outline has its mask's area, and the mean Jaccard there.
+    """The best threshold that gives the median outline its mask's area, and the Jaccard there.
 
-    Our users draw by hand, so masks that a program traced set the size only if few were drawn.
-    Every sample counts the same towards the Jaccard.
+    Our users draw by hand, so masks that a program traced choose it only if few were drawn.
+    Every sample counts the same towards the mean Jaccard that is returned.
     """
     jaccards, ratios = [], []
     for sample in samples:
@@ -32,10 +34,12 @@ def unbiased_threshold(run: Run, card: Card, samples: Sequence[Sample]) -> tuple
         logits, truth = resized(logit_map(run, image, card), *mask.shape), mask > 127
         jaccards.append(jaccard_curve(logits, truth))
         ratios.append((_above(logits.ravel(), THRESHOLDS) + 1) / (truth.sum() + 1))
-    drawn = [ratio for ratio, sample in zip(ratios, samples, strict=True) if not sample.traced]
-    bias = np.abs(np.log(np.median(drawn if len(drawn) >= FEWEST_DRAWN else ratios, axis=0)))
+    drawn = np.array([not sample.traced for sample in samples])
+    drawn |= drawn.sum() < FEWEST_DRAWN
+    bias = np.abs(np.log(np.median(np.array(ratios)[drawn], axis=0)))
     # The slight pull to zero keeps a flat curve from giving an extreme threshold.
-    best = int((bias + 1e-3 * THRESHOLDS**2).argmin())
+    scores = np.array(jaccards)[drawn].mean(axis=0) - 1e-4 * THRESHOLDS**2
+    best = int(np.where(bias <= max(MOST_BIAS, bias.min()), scores, -1).argmax())
     return float(THRESHOLDS[best]), float(np.mean(jaccards, axis=0)[best])
 
 
