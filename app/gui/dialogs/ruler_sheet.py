@@ -52,7 +52,7 @@ class RulerSheetDialog(Dialog):
         buttons.setStretch(0, 1)
         answered = sum(offer.replaces is not None for offer in sheet.offers)
         self.replace = QCheckBox(
-            f"Also correct {counted(answered, 'image')} where these ticks were given another distance"
+            f"Also correct {counted(answered, 'image')} whose ticks were given another distance"
         )
         self.replace.toggled.connect(self._tick_answered)
         self.setLayout(
