@@ -83,7 +83,8 @@ def table(folder):
     (images := folder / "images").mkdir()
     lines = ["image;patient;lesion;date;diagnosis;age;size;site"]
     for n in range(ROWS):
-        (images / f"IMG_{n:06d}.jpg").touch()
+        (image := images / f"IMG_{n:06d}.jpg").touch()
+        os.utime(image, ns=(0, 1_700_000_000 * 10**9 + n * 7_654_321_987))
         day = f"{1 + n % 28:02d}.{1 + n % 11:02d}.{2015 + n % 9}"
         lines.append(f"IMG_{n:06d};{n // 5:06d};L{n // 2};{day};d{n % 7};{n % 90};{n % 17},5;back")
     (path := folder / "table.csv").write_text("\n".join(lines))

@@ -14,13 +14,14 @@ from dermotrace.core.study.fields.values import Fields
 from dermotrace.core.study.study import Study
 
 
-def split_keys_of(study: Study) -> dict[str, tuple[str, ...]]:
+def split_keys_of(study: Study, *, surely: bool = True) -> dict[str, tuple[str, ...]]:
     """By image, its `Fields.split_keys`: from the study's fields, and from tables not imported.
 
     Raises:
-        AmbiguousTable: It is unclear which images the rows of such a table are about.
+        AmbiguousTable: With `surely`, if it is unclear which images such a table's rows are about.
     """
-    beside = folder_fields(study.folder, study.names, imported_files(study), [IMAGE_COLUMN])
+    sure_of = [IMAGE_COLUMN] if surely else []
+    beside = folder_fields(study.folder, study.names, imported_files(study), sure_of)
     return _keys([fields_of(study), beside])
 
 

@@ -12,6 +12,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -57,6 +58,7 @@ class _Memo:
 
     contents: dict[str, _Content] = field(default_factory=dict)
     dicom: dict[str, dict[str, str]] = field(default_factory=dict)
+    dicom_names: list[str] = field(default_factory=list)
     stamps: Mapping[str, Stamp] = field(default_factory=dict)
     marks: dict[str, str] = field(default_factory=dict)
     latest: tuple[object, Fields] = (None, Fields())
@@ -69,10 +71,11 @@ def fields_of(study: Study) -> Fields:
     """Every image's fields, whatever blind reading hides. It may read DICOM files."""
     memo, tables = _memos.setdefault(study, _Memo()), _standing(study)
     works = [pair for reader in study.readers for pair in dict(study.works(reader)).items()]
-    files = {name: study.file_key(name) for name in filter(dicom_fields.is_dicom, study.names)}
     placed = [(name, work.key) for name, work in works if tables and _has_moved(name, work, memo)]
     if (stamps := study.stamps()) is not memo.stamps:
-        memo.stamps, memo.marks = stamps, _unique_marks(stamps)
+        memo.dicom_names = list(filter(dicom_fields.is_dicom, stamps))
+        memo.marks, memo.stamps = _unique_marks(stamps), stamps
+    files = {name: study.file_key(name) for name in memo.dicom_names}
     state = [record.uid for _, record in tables], study.names, files, placed, memo.marks
     if (latest := memo.latest)[0] != state:
         memo.latest = latest = state, _overlaid(study, memo, files, tables, works)
@@ -168,11 +171,11 @@ def _step(
     source: str = "",
     removed: Sequence[str] = (),
 ) -> Step:
-    names = list(dict.fromkeys(name for cells in columns.values() for name in cells))
+    names = list(dict.fromkeys(chain.from_iterable(columns.values())))
     marks = _memos.setdefault(study, _Memo()).marks
     content = _Content(
         [canonical(name) for name in names],
-        {column: [cells.get(name) for name in names] for column, cells in columns.items()},
+        {column: list(map(cells.get, names)) for column, cells in columns.items()},
         {work.key: canonical(name) for name in names for work in study.works_on(name)},
         list(removed),
         [marks.get(name, "") for name in names],

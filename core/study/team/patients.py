@@ -8,7 +8,7 @@ from statistics import median
 from scipy.cluster.hierarchy import DisjointSet
 
 from dermotrace.core.images.pairing import place_of
-from dermotrace.core.study.fields import fields_of, folder_fields
+from dermotrace.core.study.fields.folders import split_keys_of
 from dermotrace.core.study.study import Study
 
 FEWEST_FOLDERS, MOST_IMAGES = 5, 20
@@ -21,12 +21,10 @@ def patients_of(study: Study) -> dict[str, str]:
     They are known from the fields, from a table beside the images, or else from subfolders. An
     image of which nothing is known has a number to itself. It may read files.
     """
-    names, fields = study.names, fields_of(study)
-    if not (fields.roles.patient or fields.roles.lesion):
-        fields = folder_fields(study.folder, names)
-    keys = {name: fields.split_keys(name) for name in names}
+    known = split_keys_of(study, surely=False)
+    keys = {name: known.get(name, ()) for name in study.names}
     if not any(keys.values()):
-        keys = _subfolders(names)
+        keys = _subfolders(study.names)
     return numbered(keys)
 
 

@@ -18,6 +18,7 @@ from dermotrace.core.study.fields.folders import split_keys_in
 from dermotrace.core.study.holdout import groups_of
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.study import Study
+from dermotrace.core.study.team.patients import patients_of
 
 from making import FIRST, SECOND, THIRD, disc, put, save_dicom
 
@@ -108,6 +109,7 @@ def test_one_typed_patient_does_not_put_a_table_beside_the_images_out_of_the_spl
     typed(session, {"Patient": {FIRST: "P1"}}, Roles(patient="Patient"))
     groups = groups_of(session.study, session.study.names)
     assert groups[SECOND] == groups[THIRD] == ("lesion l1",) and groups[FIRST] == ("patient p1",)
+    assert list(patients_of(session.study).values()) == ["1", "2", "2", "3"]
 
 
 def test_a_split_sees_fields_of_the_folder_above_and_writes_to_no_new_folder(clinic):
