@@ -24,7 +24,7 @@ def patients_of(study: Study) -> dict[str, str]:
     known = split_keys_of(study, surely=False)
     keys = {name: known.get(name, ()) for name in study.names}
     if not any(keys.values()):
-        keys = _subfolders(study.names)
+        keys |= _subfolders(study.names)
     return numbered(keys)
 
 
