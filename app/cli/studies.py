@@ -15,14 +15,10 @@ from dermotrace.core.study.take import Take
 from dermotrace.core.wording import counted
 
 if TYPE_CHECKING:
+    from dermotrace.core.study.reading import ReadingSession
     from dermotrace.core.study.reference import FinalOutlines, OtherReader
     from dermotrace.core.study.study import Study
     from dermotrace.models import Segmenter
-
-BLIND = (
-    "Blind reading is on, so only the images that {} has accepted are included. "
-    "The window's Study menu turns it off."
-)
 
 
 def open_study(folder: Path, reader: str | None, *, mention_edited: bool = False) -> "Study":
@@ -118,7 +114,7 @@ def export(
     session = ReadingSession.resume(study)
     chosen = session.select(take, edited=include_edited)
     if session.blind and take not in (Take.ACCEPTED, Take.APPROVED):
-        say(BLIND.format(study.reader))
+        say(_why_hidden(session))
     try:
         with progress_bar("Exporting") as progress:
             count, problems = exporting.export(
@@ -168,7 +164,7 @@ def report(
     has_work = any(work.is_begun for work in study.works().values())
     asking, viewer = ReadingSession.resume(study), None
     if asking.blind:
-        say(BLIND.format(study.reader))
+        say(_why_hidden(asking))
     elif reader is None and not has_work and study.colleagues and not asking.coordinates:
         study, viewer = open_study(folder, study.colleagues[0]), asking
         say(
@@ -202,6 +198,15 @@ def report(
         )
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")
     finish(dict.fromkeys(problems))
+
+
+def _why_hidden(session: "ReadingSession") -> str:
+    rules, reader = session.study.rules, session.study.reader
+    is_by_rule = rules.blind and session.is_bound
+    if is_by_rule and rules.until_closed:
+        return f"The study's rules hide scores and colleagues from {reader} until it is closed."
+    words = f"Blind reading is on, so only the images that {reader} has accepted are included."
+    return words + " The window's Study menu turns it off." * (not is_by_rule)
 
 
 def _named_reference(study: "Study", name: str) -> "OtherReader | FinalOutlines":

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from dermotrace.core.analysis import label_pairs
 from dermotrace.core.analysis.cached_scores import CachedScores
-from dermotrace.core.analysis.pairs import Pair, Pairing
+from dermotrace.core.analysis.pairs import Pair, Pairing, seen_proposal
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.metrics import Scores
@@ -165,6 +165,13 @@ class Scorer(CachedScores):
             proposal_cache.propose(self.study, name, self._get_segmenter())
         return self._fresh(name, self.model, self._get_segmenter), self.model
 
+    def plain_proposal(self, name: str, model: str) -> Keyed | None:
+        """The model's own proposal, before any reader's style."""
+        if stored := self._stored(name).get(model):
+            return stored
+        rival = next((rival for rival in self._rivals if rival.hash == model), None)
+        return self._of_rival(name, rival) if rival else self.proposal(name)[0]
+
     def outline(self, name: str, reader: str | None = None) -> Keyed | None:
         """A reader's reading, or else their latest outline."""
         work = self.study.work(name, reader)
@@ -245,5 +252,6 @@ class Scorer(CachedScores):
         row.scores = now.reader or now.model or now.correction
         if work and stored and isinstance(plain := work.plain_proposal, Styled):
             own = Keyed.stored(work, plain)
-            row.styled_scores, row.proposal_size = row.model_scores, self.size(own, spacing)
+            row.styled_scores = row.model_scores if seen_proposal(work) else None
+            row.proposal_size = self.size(own, spacing)
             row.model_scores = self.scores(own, truth, spacing)

@@ -98,19 +98,19 @@ class Pairing:
         for model in self._models.values():
             yield self._pair(Kind.MODEL, model, second)
         for work, side in self._readings.items():
-            if (seen := work.last(Proposed)) and isinstance(work.plain_proposal, Styled):
+            if (seen := seen_proposal(work)) and isinstance(work.plain_proposal, Styled):
                 name, shape = f"{seen.model} {side.name}", Keyed.stored(work, seen)
                 styled = self._models[seen.model]._replace(name=name, shape=shape)
                 yield self._pair(Kind.STYLED, styled, second)
             if side.name != reference.label:
                 yield self._pair(Kind.READER, side, second)
         if not isinstance(reference, FinalOutlines) and (settled := final.of(self._name)):
-            yield self._pair(Kind.FINAL, _Side("Final outlines", settled), second)
+            yield self._pair(Kind.FINAL, _Side("Final outlines", settled, assisted=True), second)
 
     def against_proposals(self) -> Iterator[Pair]:
         """With no reference: what each reader corrected, or every model if they drew unaided."""
         for work, side in self._readings.items():
-            if side.assisted and (seen := work.last(Proposed)):
+            if side.assisted and (seen := seen_proposal(work)):
                 yield self._pair(Kind.PROPOSAL, _Side(seen.model, Keyed.stored(work, seen)), side)
             else:
                 yield from (self._pair(Kind.PROPOSAL, m, side) for m in self._models.values())
@@ -130,6 +130,12 @@ class Pairing:
             one.assisted or other.assisted,
             one.taught,
         )
+
+
+def seen_proposal(work: Work) -> Proposed | None:
+    """The proposal that the reader drew from. One is also stored for those who drew without it."""
+    revision = work.reading or work.latest
+    return work.last(Proposed) if revision and revision.saw_proposal else None
 
 
 def _reading(work: Work) -> _Side | None:

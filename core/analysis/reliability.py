@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dermotrace.core.analysis.intervals import (
+    FEWEST_PATIENTS,
     Estimate,
     middle_95,
     resampled_sums,
@@ -30,7 +31,8 @@ class Limits:
 def icc(table: ArrayLike, patients: Sequence[str] = ()) -> Estimate | None:
     """Shrout and Fleiss's ICC(2,1) of a table with a row for each image, a column for each reader.
 
-    The interval is McGraw and Wong's, or a bootstrap of patients if any has several images.
+    The interval is McGraw and Wong's, widened by a bootstrap of patients if any has several images.
+    The bootstrap alone would hold the readers fixed, whom this form takes to be drawn at random.
     None for too few images, or if all values are the same.
     """
     values = np.asarray(table, float)
@@ -40,13 +42,20 @@ def icc(table: ArrayLike, patients: Sequence[str] = ()) -> Estimate | None:
     count, readers = values.shape
     terms = np.column_stack([np.ones(count), values.sum(1) ** 2, (values**2).sum(1), values])
     value, *squares = (float(x[0]) for x in _icc_of_sums(terms.sum(axis=0, keepdims=True)))
+    estimate = Estimate(value, *_f_interval(value, squares, count, readers))
     if shares_patients(patients):
-        return Estimate(value, *middle_95(_icc_of_sums(resampled_sums(terms, patients))[0]))
-    return Estimate(value, *_f_interval(value, squares, count, readers))
+        return _widened(estimate, _icc_of_sums(resampled_sums(terms, patients))[0], patients)
+    return estimate
 
 
 def limits_of_agreement(differences: ArrayLike, patients: Sequence[str] = ()) -> Limits | None:
-    """Of one difference for each image, with bootstrap intervals. None for too few images."""
+    """Of one difference for each image. None for too few images.
+
+    The intervals are Bland and Altman's (1999), widened by a bootstrap of patients if any has
+    several images.
+    """
+    from scipy.special import stdtrit
+
     values = np.asarray(differences, float)
     if len(values) < FEWEST:
         return None
@@ -57,7 +66,23 @@ def limits_of_agreement(differences: ArrayLike, patients: Sequence[str] = ()) ->
         deviations = np.sqrt(np.maximum(squares - sums**2 / counts, 0) / (counts - 1))
     biases = values.mean() + sums / counts
     figures = biases, biases - 1.96 * deviations, biases + 1.96 * deviations
-    return Limits(*(Estimate(float(each[0]), *middle_95(each[1:])) for each in figures))
+    count, estimates = len(values), []
+    for each, multiple in zip(figures, (0, 1.96, 1.96), strict=True):
+        error = deviations[0] * np.sqrt(1 / count + multiple**2 / (2 * (count - 1)))
+        value, reach = float(each[0]), float(stdtrit(count - 1, 0.975) * error)
+        estimate = Estimate(value, value - reach, value + reach)
+        is_clustered = shares_patients(patients)
+        estimates.append(_widened(estimate, each[1:], patients) if is_clustered else estimate)
+    return Limits(*estimates)
+
+
+def _widened(estimate: Estimate, resampled: np.ndarray, patients: Sequence[str]) -> Estimate:
+    """Its interval, which takes images to be independent, joined to that of resampled patients."""
+    if len(set(patients)) < FEWEST_PATIENTS:
+        return Estimate(estimate.value, np.nan, np.nan)
+    low, high = middle_95(resampled)
+    low, high = np.fmin(low, estimate.low), np.fmax(high, estimate.high)
+    return Estimate(estimate.value, float(low), float(high))
 
 
 def _icc_of_sums(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

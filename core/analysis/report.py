@@ -15,7 +15,7 @@ from dermotrace.core.analysis.findings.tables import pair_rows, reader_rows
 from dermotrace.core.analysis.groups import asked_for, with_fields
 from dermotrace.core.analysis.image_stats import GetSegmenter, ImageStats, Scorer
 from dermotrace.core.analysis.label_stats import label_rows
-from dermotrace.core.analysis.pairs import Kind
+from dermotrace.core.analysis.pairs import Kind, Pair
 from dermotrace.core.atomic import replacing
 from dermotrace.core.csv_files import write_csv
 from dermotrace.core.errors import UserError
@@ -31,6 +31,7 @@ from dermotrace.core.study.reading.colours import colour_of
 from dermotrace.core.study.reading.rules import rule_changes
 
 WORST = 6
+DRAWN = (Kind.READERS, Kind.MODEL, Kind.READER, Kind.PROPOSAL)
 PAGE_MARK = re.compile(rb"<!DOCTYPE html>.*<title>Dermotrace report: ", re.DOTALL)
 TABLE_MARKS = {
     ".csv": re.compile(rb"\xef\xbb\xbfimage,reader,state,note,model,confidence,fine_tuned_on,"),
@@ -134,25 +135,37 @@ def _check_free(page: Path) -> None:
 def _worst(
     scorer: Scorer, rows: Sequence[ImageStats], legend: dict[str, str], viewer: ReadingSession
 ) -> list[dict[str, object]]:
-    """The images with the lowest Dice in any pair. Each line that is drawn goes into `legend`."""
+    """The images with the lowest Dice between two lines. Each line goes into `legend`."""
+
+    def dice(pair: Pair) -> float:
+        return pair.scores.dice
+
     lowest = [
-        (min(dice), place)
-        for place, row in enumerate(rows)
-        if (dice := [p.scores.dice for p in row.pairs if not p.taught and p.kind != Kind.REPEAT])
+        (min(pairs, key=dice), row)
+        for row in rows
+        if (pairs := [pair for pair in row.pairs if not pair.taught and pair.kind in DRAWN])
     ]
     cases = []
-    for least, place in sorted(lowest)[:WORST]:
+    for pair, row in sorted(lowest, key=lambda case: dice(case[0]))[:WORST]:
+        first = "proposal" if pair.kind in (Kind.MODEL, Kind.PROPOSAL) else pair.first
+        second = "reference" if pair.kind in (Kind.MODEL, Kind.READER) else pair.second
         with suppress(UserError):
-            jpeg = base64.b64encode(_picture(scorer, rows[place], legend, viewer)).decode()
-            cases.append({"name": rows[place].name, "dice": least, "jpeg": jpeg})
+            jpeg = base64.b64encode(_picture(scorer, row, pair, legend, viewer)).decode()
+            between = f"{first} and {second}"
+            cases.append({"name": row.name, "dice": dice(pair), "between": between, "jpeg": jpeg})
     return cases
 
 
 def _picture(
-    scorer: Scorer, row: ImageStats, legend: dict[str, str], viewer: ReadingSession
+    scorer: Scorer, row: ImageStats, pair: Pair, legend: dict[str, str], viewer: ReadingSession
 ) -> bytes:
     study, name = scorer.study, row.name
-    truth, proposal = scorer.reference and scorer.reference.of(name), scorer.proposal(name)[0]
+    truth = scorer.reference and scorer.reference.of(name)
+    if pair.kind == Kind.PROPOSAL and pair.assisted:
+        proposal = scorer.proposal(name, pair.second)[0]
+    else:
+        is_of_model = pair.kind in (Kind.MODEL, Kind.PROPOSAL)
+        proposal = scorer.plain_proposal(name, pair.first if is_of_model else scorer.model)
     readers = [each.reader for each in (row, *row.colleagues) if each.counted]
     lines = [("reference", truth, drawing.REFERENCE), ("proposal", proposal, drawing.PROPOSAL)]
     lines += [(who, scorer.outline(name, who), colour_of(study, who)) for who in readers]

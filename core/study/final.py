@@ -6,6 +6,7 @@ from enum import StrEnum
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Judgement, Revision, Settlement, State, Verdict
 from dermotrace.core.study.study import Study
+from dermotrace.core.wording import listed
 
 
 class Source(StrEnum):
@@ -24,7 +25,7 @@ class Final:
     decision: Verdict | Settlement
 
     def __str__(self) -> str:
-        readers = " and ".join(work.journal.reader for work, _ in self.sources)
+        readers = listed(work.journal.reader for work, _ in self.sources)
         return {
             Source.CORRECTED: f"corrected by {self.adjudicator}",
             Source.APPROVED: f"{readers}'s, approved by {self.adjudicator}",
@@ -35,12 +36,13 @@ class Final:
 def final_of(study: Study, name: str) -> Final | None:
     """What the latest approval, correction or settlement that still stands made final.
 
-    A reader's later edit does not change it, but sending back an outline that it rests on does.
-    An adjudicator's own outline is final only while it is accepted.
+    A reader's later edit does not change it, but sending back an outline of theirs does, be it
+    that one or a later one. An adjudicator's own outline is final only while it is accepted.
     """
     works = study.works_on(name)
     decisions = [(decision, work) for work in works for decision in _standing(work)]
-    sent_back = set[str]()
+    authors = {revision.uid: work for work in works for revision in work.all(Revision)}
+    sent_back = set[Work | None]()
     for decision, work in sorted(decisions, key=lambda pair: pair[0].order, reverse=True):
         adjudicator = work.journal.reader
         if isinstance(decision, Settlement):
@@ -48,13 +50,13 @@ def final_of(study: Study, name: str) -> Final | None:
         elif decision.judgement == Judgement.APPROVED:
             source, uids = Source.APPROVED, {decision.revision}
         elif decision.judgement == Judgement.CORRECTED:
-            own = work.accepted
+            own = None if work in sent_back else work.accepted
             return Final(Source.CORRECTED, adjudicator, ((work, own),), decision) if own else None
         else:
-            sent_back.add(decision.revision)
+            sent_back.add(authors.get(decision.revision))
             continue
         found = [(w, r) for w in works for r in w.all(Revision) if r.uid in uids]
-        if len(found) == len(uids) and not uids & sent_back:
+        if len(found) == len(uids) and sent_back.isdisjoint(w for w, _ in found):
             found.sort(key=lambda pair: pair[0].journal.reader)
             final = Final(source, adjudicator, tuple(found), decision)
             return None if work.state == State.EXCLUDED else final

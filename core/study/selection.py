@@ -83,7 +83,8 @@ def select(
     """With `edited`, also the outlines that were corrected but not accepted.
 
     A consensus leaves out an image unless more readers outlined it than excluded it. A model's
-    imported mask has no vote beside a person's outline.
+    imported mask has no vote beside a person's outline, nor has an adjudicator's correction beside
+    those of several readers.
     """
     if take == Take.FINAL:
         return [item for name in study.names if (item := Chosen.final_one(study, name))]
@@ -96,6 +97,8 @@ def select(
             (w, w.latest) for w in works if w and w.latest and w.latest.draft and w.state in states
         )
         sources = tuple(s for s in sources if s[1].origin != Origin.MODEL) or sources
+        if len(readers := tuple(s for s in sources if not s[0].only_corrects)) > 1:
+            sources = readers
         if len(sources) <= sum(work.state == State.EXCLUDED for work in works if work):
             continue
         if take != Take.APPROVED or is_approved(study, name, sources[0][1]):

@@ -87,6 +87,15 @@ def worklists_of(study: Study) -> Worklists:
     return known[1]
 
 
+def divider_of(study: Study) -> str:
+    """Whose the worklists are: whoever first made them, unless they took that back."""
+    divider = ""
+    for reader, record in study.history(Assignment):
+        if reader_key(divider or reader) == reader_key(reader):
+            divider = reader if record.lists else ""
+    return divider
+
+
 def _resolved(study: Study, record: Assignment, holder: Work) -> Worklists:
     present = {
         canonical(name_in(work.journal, study.folder, seen.path)): name

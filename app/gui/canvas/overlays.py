@@ -67,7 +67,7 @@ def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -
     if look.disagreement and active and draft and REFERENCE in active.others:
         pen.fill(active.others[REFERENCE].shape ^ draft.outline.shape, DISAGREEMENT, 0.55)
     if lesion := document.lesion:
-        pen.line(lesion.outline.border, drawing.OUTLINE, 1.0)
+        pen.line(lesion.outline.border, document.colour_on(document.image), 1.0)
     _paint_letters(pen, facts)
 
 

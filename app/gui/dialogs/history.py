@@ -60,7 +60,7 @@ class HistoryDialog(Dialog):
         draft, loaded = self._draft(), self._document.image
         self.restore.setEnabled(draft is not None)
         if loaded and loaded.picture:
-            colour = colour_of(self._label) if self._label else drawing.OUTLINE
+            colour = colour_of(self._label) if self._label else self._document.colour
             outlines = [(draft.outline, colour)] if draft else []
             ratio = self.devicePixelRatioF()
             image = qimage(drawing.drawn(loaded.picture.pixels, outlines, round(SIDE * ratio)))

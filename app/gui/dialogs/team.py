@@ -6,11 +6,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QPlainTextEdit, QSpinBox, QWidget
 
-from dermotrace.app.gui.common.widgets import Dialog, button, column, holder, label, row
+from dermotrace.app.gui.common.widgets import Dialog, ask, button, column, holder, label, row
 from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.dialogs.table import Table
 from dermotrace.app.gui.state.document import Document
 from dermotrace.core.analysis.findings.headlines import progress_in_words
+from dermotrace.core.study.reading.rules import OthersRules
 from dermotrace.core.study.repeats import is_repeat
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.team.assigning import OVERLAP, assignment_step, plan_worklists
@@ -100,7 +101,12 @@ class AssignDialog(Dialog):
         self.assign.setEnabled(True)
 
     def _assign(self) -> None:
-        step = assignment_step(self._study, self._plan)
+        try:
+            step = assignment_step(self._study, self._plan)
+        except OthersRules as error:
+            if not ask(self, "Assign", str(error), ["Assign anyway"]):
+                return
+            step = assignment_step(self._study, self._plan, overriding=True)
         self._document.change(lambda session: session.perform(step))
         self.accept()
 

@@ -11,6 +11,9 @@ from dermotrace.core.storage.records import State
 from dermotrace.core.study.reading import LoadedImage
 from dermotrace.core.wording import counted
 
+HOW = "Click, Ctrl-click or drag to select. Double-click opens an image."
+ONE_AT_A_TIME = "In this study the images are shown one at a time. Double-click opens one."
+
 
 class ContactSheet(QWidget):
     def __init__(self, state: WindowState) -> None:
@@ -35,6 +38,7 @@ class ContactSheet(QWidget):
         layout.setSpacing(0)
         self.setLayout(layout)
         state.queue.arranged.connect(self._count)
+        state.document.changed.connect(self._count)
 
     def decide(self, state: State) -> None:
         """Only outlines that have been on the screen, as they are now, are decided on."""
@@ -63,10 +67,10 @@ class ContactSheet(QWidget):
 
     def _count(self) -> None:
         count = len(self.tiles.selected())
+        session = self.document.session
+        is_blank = bool(session and session.conceals_repeats)
         self._summary.setText(
-            f"{count:,} selected"
-            if count
-            else "Click, Ctrl-click or drag to select. Double-click opens an image."
+            ONE_AT_A_TIME if is_blank else f"{count:,} selected" if count else HOW
         )
-        self.flag.setEnabled(bool(count))
-        self.accept.setEnabled(bool(count))
+        self.flag.setEnabled(bool(count) and not is_blank)
+        self.accept.setEnabled(bool(count) and not is_blank)

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 from dermotrace.app.gui.common.widgets import column, empty, label, literal, row, tooltip
 from dermotrace.app.gui.state.label_facts import LabelFacts
 from dermotrace.app.gui.state.live_scores import LiveScores
-from dermotrace.core.images import drawing
 from dermotrace.core.study.labels import colour_of
 
 ACTIVE = (
@@ -77,15 +76,16 @@ class LabelsPanel(QWidget):
         self.buttons.addWidget(button)
 
     def _list(self) -> None:
-        listed = [(own.key, own.name, colour_of(own)) for own in self.document.labels]
+        listed = [("", "Lesion", self.document.colour)]
+        listed += [(own.key, own.name, colour_of(own)) for own in self.document.labels]
         if listed != self._listed:
             self._listed, self.rows = listed, {}
             empty(self._column)
-            for place, (key, name, colour) in enumerate([("", "Lesion", drawing.OUTLINE), *listed]):
+            for place, (key, name, colour) in enumerate(listed):
                 self.rows[key] = line = LabelRow(name, colour, f"0{KEYS}"[place : place + 1])
                 line.button.clicked.connect(partial(self._choose, key))
                 self._column.addWidget(line)
-            self.setVisible(bool(listed))
+            self.setVisible(len(listed) > 1)
             self._show_facts()
         for key, line in self.rows.items():
             line.button.setChecked(key == self.document.label)

@@ -10,7 +10,6 @@ from dermotrace.app.gui.state.view_options import ViewOptions
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.consensus import majority
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.images import drawing
 from dermotrace.core.storage.records import Judgement
 from dermotrace.core.study.final import final_of
 
@@ -42,7 +41,7 @@ class Readers(QWidget):
             return
         self._rows.addWidget(label("Readers", "heading"))
         if colleagues and not (document.judging or document.label):
-            own = row(_swatch(drawing.OUTLINE, not look.hidden), label("You"), None)
+            own = row(_swatch(document.colour, not look.hidden), label("You"), None)
             self._rows.addWidget(holder(own))
         for colleague in colleagues:
             is_judged = bool(document.judging) and colleague.name == document.reviewing

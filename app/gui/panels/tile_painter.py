@@ -75,8 +75,11 @@ class TilePainter(QStyledItemDelegate):
             frame, text = QRect(box.topLeft(), QSize(box.width(), 141)), box.adjusted(0, 145, 0, 0)
         else:
             frame, text = QRect(box.topLeft(), QSize(64, box.height())), box.adjusted(72, 0, 0, 0)
-        picture = self._state.thumbnails.picture(name) if self.ready else None
-        self._paint_picture(painter, frame, name, picture)
+        if session.conceals_repeats:
+            picture, text = None, box.adjusted(6, 0, 0, 0)
+        else:
+            picture = self._state.thumbnails.picture(name) if self.ready else None
+            self._paint_picture(painter, frame, name, picture)
         state, metrics = session.study.state(name), option.fontMetrics
         words, urgent = (
             ("Cannot be read", True)

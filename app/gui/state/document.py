@@ -44,6 +44,7 @@ class Document(OpenImage):
         self._soon = QTimer(self, singleShot=True, interval=SAVE_SOON_MS)
         self._soon.timeout.connect(self.save)
         self.changed.connect(self._follow_labels)
+        self.changed.connect(self._follow_colour)
         self.changed.connect(self._mark_open_image)
         model.changed.connect(self._follow_model)
         prefetcher.loaded.connect(self._loaded)
@@ -64,6 +65,7 @@ class Document(OpenImage):
         self.session, self.name, self.image = session, "", None
         self.label = ""
         self._follow_labels()
+        self._follow_colour()
         self._follow_model()
         self._prefetcher.reset(session)
         self.opened.emit()
@@ -218,6 +220,9 @@ class Document(OpenImage):
             self.session.restart_clock()
         self.moved.emit()
         self.changed.emit()
+
+    def _follow_colour(self) -> None:
+        self.colour = colour_of(self.study, self.study.reader) if self.study else OUTLINE
 
     def _mark_open_image(self) -> None:
         self._save_soon(bool(self._ask(ReadingSession.show)))

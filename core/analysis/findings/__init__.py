@@ -53,7 +53,7 @@ def findings_of(
         conduct.counts_section(counts),
         conduct.progress_section(study),
         conduct.effort_section(rows, names),
-        conduct.rules_section(study),
+        conduct.rules_section(study, conceal_repeats=scorer.session.conceals_repeats),
     ]
     for section in sections:
         section.charts = [c for c in section.charts if all(c is not h.chart for h in opening)]

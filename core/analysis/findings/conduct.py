@@ -8,13 +8,14 @@ import numpy as np
 
 from dermotrace.core.analysis.image_stats import ImageStats
 from dermotrace.core.analysis.sections import NOTHING, Section
-from dermotrace.core.storage.records import State
+from dermotrace.core.storage.records import Assignment, Record, State
 from dermotrace.core.study.final import Source
 from dermotrace.core.study.reading.rules import rule_changes, rules_in_words
+from dermotrace.core.study.repeats import original
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.team.progress import TEAM_COLUMNS, Counts, team_progress
 from dermotrace.core.study.worklists import worklists_of
-from dermotrace.core.wording import counted
+from dermotrace.core.wording import counted, listed
 
 SOURCES = {
     Source.APPROVED: "Final: a reader's, approved",
@@ -83,18 +84,35 @@ def effort_section(rows: Sequence[ImageStats], models: Mapping[str, str]) -> Sec
     return section
 
 
-def rules_section(study: Study) -> Section:
-    """How the work was divided, and every change of the rules."""
-    section = Section("Design and rules")
-    if worklists := worklists_of(study):
-        section.notes.append(
-            f"{worklists.by} divided the images among {', '.join(worklists.readers)}, each with a "
-            f"list in a random order. All of them were to read {len(worklists.shared):,}, and "
-            f"{worklists.repeats:.0%} of each list came again, unannounced."
-            + "".join(f" {reader} has left." for reader in worklists.left)
-        )
+def rules_section(study: Study, *, conceal_repeats: bool = False) -> Section:
+    """Each division of the work and change of the rules, and any reader who judged others."""
+    events: list[tuple[Record, str]] = [
+        (record, f"{reader} {_division_in_words(record, conceal_repeats)}")
+        for reader, record in study.history(Assignment)
+    ]
     for change in rule_changes(study):
         what = f"changed the rules of {change.owner}" if change.owner else "set the rules"
-        when = f"{datetime.fromtimestamp(change.rules.at):%Y-%m-%d %H:%M}"
-        section.notes.append(f"{when}: {change.reader} {what}. {rules_in_words(change.rules)}")
+        events.append((change.rules, f"{change.reader} {what}. {rules_in_words(change.rules)}"))
+    section = Section("Design and rules")
+    for record, words in sorted(events, key=lambda event: event[0].order):
+        section.notes.append(f"{datetime.fromtimestamp(record.at):%Y-%m-%d %H:%M}: {words}")
+    for reader in worklists_of(study).lists:
+        if judged := sum(work.has_judged for work in list(study.works(reader).values())):
+            section.notes.append(
+                f"{reader} is a reader, and also judged the outlines of others, on "
+                f"{counted(judged, 'image')}."
+            )
     return section
+
+
+def _division_in_words(record: Assignment, conceal_repeats: bool) -> str:
+    if not (readers := [reader for reader, _ in record.lists if reader not in record.left]):
+        return "took the assignment back."
+    images = {original(name) for _, names in record.lists for name in names}
+    words = (
+        f"divided {counted(len(images), 'image')} among {listed(readers)}, each with a list in a "
+        f"random order. All of them were to read {len(record.shared):,}."
+    )
+    if record.repeats and not conceal_repeats:
+        words += f" Of each list, {record.repeats:.0%} came again, unannounced."
+    return words + "".join(f" {reader} had left." for reader in record.left)

@@ -43,6 +43,8 @@ def _agreement(series: Sequence[Series]) -> Headline | None:
     for own, whom in ((between, "each other"), (repeats, "themselves")):
         if pairs := [pair for one in own for pair in one.pairs]:
             images = counted(len({pair.image for pair in pairs}), "image")
+            if len(pairs) > len({pair.image for pair in pairs}):
+                images += f" ({len(pairs):,} pairs of outlines)"
             how = (
                 "With proposals or others' outlines in view, readers"
                 if own[0].assisted

@@ -11,6 +11,7 @@ from dermotrace.core.study.final import final_of
 from dermotrace.core.study.worklists import worklists_of
 
 Cells = dict[str, object]
+UNKNOWN_IF_HIDDEN = ("fine_tuned_on", "independent", "unchanged", "gestures", "seconds")
 
 
 def reader_rows(scorer: Scorer, rows: Sequence[ImageStats]) -> list[Cells]:
@@ -75,6 +76,8 @@ def _reader_row(scorer: Scorer, row: ImageStats) -> Cells:
         "verdicts": "; ".join(f"{v.judgement} by {reader}" for reader, v in verdicts.items()),
         "final": str(final or ""),
     }
+    if row.hidden:
+        cells |= dict.fromkeys(UNKNOWN_IF_HIDDEN)
     if row.outline_size and (outline := scorer.outline(row.name, row.reader)):
         cells |= scorer.size_columns(outline, study.scale(row.name)[0])
     compared = {

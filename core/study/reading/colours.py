@@ -8,8 +8,8 @@ from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import Assignment
 from dermotrace.core.study.study import Study
 
-PALETTE = (*drawing.READERS[::2], *drawing.READERS[1::2], "#B9A4FF", "#A6A6A6")
-"""Green comes late, as it is the nearest to the colour of one's own outline."""
+PALETTE = (drawing.OUTLINE, *drawing.READERS, "#B9A4FF", "#A6A6A6")
+"""The first is also that of a reader who works alone."""
 _known: WeakKeyDictionary[Study, tuple[object, list[str]]] = WeakKeyDictionary()
 
 
@@ -17,6 +17,8 @@ def colour_of(study: Study, reader: str) -> str:
     """Colours go out in the order in which readers were assigned or began, so none ever changes."""
     assignments = [record for _, record in study.history(Assignment)]
     readers, key = study.readers, reader_key(reader)
+    if not (assignments or study.colleagues):
+        return PALETTE[0]
     has_begun = any(work.is_begun for work in list(study.works().values()))
     state = readers, len(assignments), has_begun
     if (known := _known.get(study)) is None or known[0] != state:

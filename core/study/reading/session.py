@@ -236,7 +236,9 @@ class ReadingSession(Recorder):
     def _take_up(self, image: LoadedImage) -> None:
         """Whoever acts on an image has seen it, and must have seen it as it is now."""
         if not self.is_current(image):
-            raise Outdated(f"The outline of {image.name} has just been changed elsewhere.")
+            raise Outdated(
+                f"The outline of {self.title(image.name)} has just been changed elsewhere."
+            )
         self.show(image)
 
 

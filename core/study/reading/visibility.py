@@ -74,11 +74,16 @@ class Visibility:
         begun = (name for name, work in dict(self.study.works()).items() if work.latest)
         return list(dict.fromkeys([*worklist, *begun]))
 
+    @property
+    def conceals_repeats(self) -> bool:
+        """Whether the reader's list must show no names or thumbnails, as they would tell."""
+        is_reading = self.worklist and not (self.reviewing or self.study.rules.closed)
+        return bool(is_reading and worklists_of(self.study).repeats)
+
     def title(self, name: str) -> str:
         """What to call an image. In a list with repeats it is a number, as a name would tell."""
-        lists = worklists_of(self.study)
-        is_masked = lists.repeats and not (self.reviewing or self.study.rules.closed)
-        if is_masked and (place := lists.place_of(self.study.reader, name)):
+        place = worklists_of(self.study).place_of(self.study.reader, name)
+        if place and self.conceals_repeats:
             return f"Case {place}"
         return original(name) + " (repeat)" * is_repeat(name)
 

@@ -8,10 +8,11 @@ from dermotrace.core.errors import UserError
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.reading import Entry, Step
+from dermotrace.core.study.reading.rules import OthersRules, rules_owner
 from dermotrace.core.study.repeats import is_repeat, original, repeat_of
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.team.patients import patients_of
-from dermotrace.core.study.worklists import Worklists, worklists_of
+from dermotrace.core.study.worklists import Worklists, divider_of, worklists_of
 
 OVERLAP = 0.2
 """The share that all readers read, unless another is chosen."""
@@ -70,8 +71,18 @@ def plan_worklists(
     return Worklists(lists | left, tuple(left), shared, overlap, repeats, study.reader)
 
 
-def assignment_step(study: Study, worklists: Worklists) -> Step:
-    """What puts the worklists into use, for `ReadingSession.perform`."""
+def assignment_step(study: Study, worklists: Worklists, *, overriding: bool = False) -> Step:
+    """What puts the worklists into use, for `ReadingSession.perform`.
+
+    Raises:
+        OthersRules: Others made the lists and the rules, and this is not `overriding`.
+    """
+    owners = [owner for owner in (divider_of(study), rules_owner(study)) if owner]
+    if owners and reader_key(study.reader) not in map(reader_key, owners) and not overriding:
+        raise OthersRules(
+            f"This study is run by {owners[0]}. Assigning changes every reader's list, and the "
+            "report will list it under your name."
+        )
     return Step("Assign", [Entry(None, worklists.record(), worklists_of(study).record())])
 
 

@@ -17,6 +17,7 @@ from dermotrace.core.study.final import finals_of
 from dermotrace.core.study.reading.colours import colour_of
 from dermotrace.core.study.repeats import is_repeat, original
 from dermotrace.core.study.study import Study
+from dermotrace.core.study.worklists import worklists_of
 from dermotrace.models import Segmenter
 
 from driving import arc
@@ -61,6 +62,13 @@ def dialog(hands, command, kind):
     return next(found for found in hands.window.findChildren(kind) if found.isVisible())
 
 
+def is_drawn(hands, radius, colour):
+    picture = hands.canvas.grab().toImage()
+    at = (hands.canvas.view.to_canvas((200 + radius, 150)) * picture.devicePixelRatio()).toPoint()
+    near = np.array([picture.pixelColor(at.x() + dx, at.y()).getRgb() for dx in range(-2, 3)])
+    return np.abs(near - QColor(colour).getRgb()).max(axis=1).min() < 25
+
+
 def read_the_list(hands, margin):
     """Each image comes up empty and with nothing else in view, a repeat too."""
     window = hands.window
@@ -74,6 +82,15 @@ def read_the_list(hands, margin):
         hands.canvas.repaint()
         hands.command("accept")
     assert not window.state.scores.facts.has_others
+    hands.command("contact_sheet")
+    for tiles in (window.images.tiles, window.contact_sheet.tiles):
+        tiles.grab()
+        hands.settle()
+        shot = tiles.grab().toImage()
+        shades = {shot.pixel(x, y) for x in range(8, 68, 3) for y in range(0, 50, 3)}
+        assert not any(QColor(shade).red() > QColor(shade).blue() + 60 for shade in shades)
+    assert not window.contact_sheet.tiles.painter.seen
+    hands.command("image_view")
 
 
 def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
@@ -148,6 +165,7 @@ def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
     )
     assert "on 20 images. Readers agreed with themselves" in headlines[0]
     assert "It resamples whole patients" in page and "P19<" not in page
+    assert "style" not in {word for row in pairs for word in row["first"].split()}
     table = read_csv(tmp_path / "r.csv")
     assert [sum(row["reader"] == r for row in table) for r in ("Ann", "Bob", "Cy")] == [30, 30, 20]
 
@@ -195,15 +213,31 @@ def test_the_legend_has_the_lines_colours_and_agreeing_readers_are_settled(open_
     hands = open_window(images, "Cy")
     hands.window.readers.second_reading("Bob")
     hands.settle()
-    picture = hands.canvas.grab().toImage()
     styles = " ".join(w.styleSheet() for w in hands.window.side.readers.findChildren(QLabel))
     for reader, radius in (("Ann", 60), ("Bob", 40)):
         colour = colour_of(hands.document.study, reader)
-        at = (
-            hands.canvas.view.to_canvas((200 + radius, 150)) * picture.devicePixelRatio()
-        ).toPoint()
-        near = np.array([picture.pixelColor(at.x() + dx, at.y()).getRgb() for dx in range(-2, 3)])
-        assert colour in styles
-        assert np.abs(near - QColor(colour).getRgb()).max(axis=1).min() < 25
+        assert colour in styles and is_drawn(hands, radius, colour)
     hands.push("Settle 1 image", dialog(hands, "settle", SettleDialog))
     assert list(finals_of(Study(images))) == [SECOND]
+    seen_by_cy = colour_of(hands.document.study, "Bob")
+    become(hands, "Bob")
+    hands.window.open_image(FIRST)
+    hands.settle()
+    assert is_drawn(hands, 40, seen_by_cy)
+
+
+def test_another_reader_must_insist_on_assigning(open_window, images, answer):
+    hands = open_window(images, "Cy")
+    for reader, team, reply in (("Cy", "Ann\nBob", ""), ("Bob", "Bob", "Cancel")):
+        become(hands, reader)
+        assign, asked = dialog(hands, "assign", AssignDialog), answer(reply)
+        assign.readers.setPlainText(team)
+        hands.settle()
+        hands.push("Assign", assign)
+        assert (worklists_of(hands.document.study).readers, bool(asked)) == (
+            ["Ann", "Bob"],
+            bool(reply),
+        )
+    answer("anyway")
+    hands.push("Assign", assign)
+    assert worklists_of(hands.document.study).readers == ["Bob"]

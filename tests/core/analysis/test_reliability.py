@@ -60,7 +60,24 @@ def test_intervals_resample_patients():
     assert limits_of_agreement(values.ravel(), patients).upper[1:] == pytest.approx(upper, abs=0.08)
     table = np.stack([values, values + np.random.default_rng(2).normal(0.3, 0.4, (30, 1))], axis=2)
     expected = by_scipy(table, lambda drawn: icc(drawn.reshape(-1, 2)).value)
+    _, low, high = icc(table.reshape(-1, 2))
+    expected = min(expected[0], low), max(expected[1], high)
     assert icc(table.reshape(-1, 2), patients)[1:] == pytest.approx(expected, abs=0.02)
+
+
+def test_knowing_the_patients_never_narrows_the_interval_of_readers_who_differ_in_style():
+    random = np.random.default_rng(3)
+    table = random.normal(100, 20, (12, 1)) + random.normal((0, 10), 1, (12, 2))
+    patients = [str(n // 2) for n in range(12)]
+    assert icc(table, patients).low == icc(table).low < 0.1
+    assert np.isnan(icc(table[:4], patients[:4]).low)
+
+
+def test_the_biases_interval_is_the_one_that_bland_and_altman_give():
+    limits = limits_of_agreement(np.subtract(WRIGHT, MINI))
+    assert limits.bias[1:] == pytest.approx((-22.0, 17.8), abs=0.1)
+    reach = 2.120 * 38.765 * np.sqrt(1 / 17 + 1.96**2 / 32)
+    assert limits.upper.high - limits.upper.value == pytest.approx(reach, abs=0.05)
 
 
 def test_past_a_thousand_patients_the_interval_is_the_normal_one():

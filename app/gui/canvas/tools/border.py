@@ -16,7 +16,6 @@ from dermotrace.core.editing.drag import Pull
 from dermotrace.core.editing.gestures import GRAB, WOBBLE, Meaning
 from dermotrace.core.geometry.outline import Point
 from dermotrace.core.geometry.rings import Grip
-from dermotrace.core.images import drawing
 from dermotrace.core.storage.history import BY_COLOUR
 
 STRAY = (
@@ -81,7 +80,7 @@ class Border(Tool):
     def paint(self, pen: Pen, draft: Draft) -> None:
         if (gesture := self.gesture) and self._pull:
             curve = self._pull.curve(gesture.points[-1])
-            pen.line(self._pull.grip.border_with(curve), drawing.OUTLINE)
+            pen.line(self._pull.grip.border_with(curve), self.document.colour)
             for point in draft.points:
                 pen.dot(point.at, "white")
         elif gesture and self._held_point is None:

@@ -7,7 +7,6 @@ from dermotrace.app.gui.canvas.painting import Pen
 from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
 from dermotrace.core.editing import edits
 from dermotrace.core.editing.draft import Draft
-from dermotrace.core.images import drawing
 
 
 class Brush(Tool):
@@ -25,7 +24,7 @@ class Brush(Tool):
 
     def paint(self, pen: Pen, draft: Draft) -> None:
         if gesture := self.gesture:
-            colour = QColor("black" if self._is_erasing(gesture) else drawing.OUTLINE)
+            colour = QColor("black" if self._is_erasing(gesture) else self.document.colour)
             colour.setAlpha(100)
             round_ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
             pen.painter.setPen(QPen(colour, 2 * self.size, *round_ends))

@@ -12,7 +12,6 @@ from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.gestures import GRAB
 from dermotrace.core.editing.polygon import Corner, corners
 from dermotrace.core.geometry.outline import Outline, Point
-from dermotrace.core.images import drawing
 
 
 class Polygon(Tool):
@@ -67,13 +66,13 @@ class Polygon(Tool):
     def paint(self, pen: Pen, draft: Draft) -> None:
         if self.gesture and self._corner and self.replaces_outline:
             curve = self._corner.curve(self.gesture.points[-1])
-            pen.line(self._corner.grip.border_with(curve), drawing.OUTLINE)
+            pen.line(self._corner.grip.border_with(curve), self.document.colour)
             return
         pen.path(self.vertices + ([self.pointer] if self.pointer else []), "white")
         if not self._handles or self._handles[0] is not draft.outline:
             self._handles = draft.outline, corners(draft.outline)
         for x, y in self.vertices or self._handles[1][:2000]:
-            pen.dot((x, y), "white" if self.vertices else drawing.OUTLINE, 3.5)
+            pen.dot((x, y), "white" if self.vertices else self.document.colour, 3.5)
 
     def _corner_at(self, draft: Draft, point: Point) -> Corner | None:
         reach = self.in_image(GRAB)

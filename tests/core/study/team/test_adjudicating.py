@@ -14,6 +14,7 @@ from dermotrace.core.study.reference import FinalOutlines, MaskFolder
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
 from dermotrace.core.study.team.settling import find_candidates, settle
+from dermotrace.core.study.worklists import worklists_of
 from dermotrace.models.tuning.accepted import gather
 from dermotrace.models.tuning.outcome import Outcome, Request, Role, conclude
 
@@ -63,6 +64,23 @@ def test_each_image_has_one_final_outline_with_its_source(cy, images, run, tmp_p
     assert (mask == disc(radius=40).to_mask()).all()
     cy.undo()
     assert FOURTH not in radii(cy)
+
+
+def test_sending_back_a_later_outline_or_a_correction_leaves_no_stale_final_one(cy, images):
+    adjudicate(cy)
+    put(Study(images, "Bob"), SECOND, disc(radius=20))
+    dee = ReadingSession(Study(images, "Dee"))
+    for dee.reviewing, name in (("Bob", SECOND), ("Cy", FIRST)):
+        dee.send_back(dee.open(name), "Look again")
+    assert radii(dee) == {FOURTH: 59}
+    dee.undo()
+    assert radii(dee) == {FIRST: 70, FOURTH: 59}
+
+
+def test_an_adjudicator_has_no_vote_in_the_readers_majority(cy):
+    adjudicate(cy)
+    first, *_ = cy.select(Take.MAJORITY)
+    assert first.outline().radius == pytest.approx(45, abs=0.5)
 
 
 def test_a_final_outline_outlasts_its_readers_edits_but_not_being_sent_back(cy, images):
@@ -163,3 +181,14 @@ def test_a_readers_colour_is_the_same_for_everyone_and_stays(cy, images):
     for viewer in ("Aaron", "Ann", "Bob"):
         *found, own = (colour_of(Study(images, viewer), r) for r in ("Ann", "Bob", "Aaron"))
         assert (found, len({*found, own})) == (colours, 3)
+
+
+def test_assigning_in_anothers_study_takes_a_deliberate_step_and_is_listed(images, run):
+    assert run("assign", images, "Ann", "Bob", "--reader", "Cy")[0] == 0
+    assert run("assign", images, "Ann", "--reader", "Bob")[0] == 1
+    assert worklists_of(Study(images)).readers == ["Ann", "Bob"]
+    assert run("assign", images, "Ann", "--reader", "Bob", "--anyway")[0] == 0
+    assert run("assign", images, "Ann", "Dee", "--reader", "Bob")[0] == 1
+    first, second = rules_section(Study(images)).notes
+    assert "Cy divided 4 images among Ann and Bob," in first
+    assert "Bob divided 4 images among Ann," in second
