@@ -221,9 +221,6 @@ class Document(OpenImage):
         self.moved.emit()
         self.changed.emit()
 
-    def _follow_colour(self) -> None:
-        self.colour = colour_of(self.study, self.study.reader) if self.study else OUTLINE
-
     def _mark_open_image(self) -> None:
         self._save_soon(bool(self._ask(ReadingSession.show)))
 

@@ -25,12 +25,14 @@ class OpenImage(QObject):
 
     `label` is the key of the label that is being drawn, or "" for the lesion. `draft` and
     `guide` concern that one, so a tool need not know. `labels` are those that are not hidden.
+    `colour` is the reader's, in which every window draws their outlines.
     """
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.session: ReadingSession | None = None
         self.name = self.label = ""
+        self.colour = OUTLINE
         self.labels: list[Label] = []
         self._unmarked = Draft(Outline.empty((0, 0)))
         self.image: LoadedImage | None = None
@@ -110,7 +112,7 @@ class OpenImage(QObject):
         """That of the lesion's outline: the colleague's own while it is theirs, under review."""
         if self.session and image and self.session.judging(image):
             return colour_of(self.session.study, self.reviewing)
-        return OUTLINE
+        return self.colour
 
     def hides_proposal(self, name: str) -> bool:
         return bool(self.session and self.session.hides_proposal(name))
@@ -120,6 +122,9 @@ class OpenImage(QObject):
 
     def _ask(self, question: Callable[[ReadingSession, LoadedImage], Result]) -> Result | None:
         return question(self.session, self.image) if self.session and self.image else None
+
+    def _follow_colour(self) -> None:
+        self.colour = colour_of(self.study, self.study.reader) if self.study else OUTLINE
 
     def _follow_labels(self) -> None:
         labels = labels_of(self.study) if self.study else []

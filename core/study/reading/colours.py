@@ -8,7 +8,7 @@ from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import Assignment
 from dermotrace.core.study.study import Study
 
-PALETTE = (drawing.OUTLINE, *drawing.READERS, "#B9A4FF", "#A6A6A6")
+PALETTE = (drawing.OUTLINE, *drawing.READERS[:4], "#B9A4FF", drawing.READERS[4], "#A6A6A6")
 """The first is also that of a reader who works alone."""
 _known: WeakKeyDictionary[Study, tuple[object, list[str]]] = WeakKeyDictionary()
 

@@ -107,7 +107,9 @@ class Recorder(Visibility):
             else:
                 continue
             if not holds:
-                raise Outdated(f"“{step.label}” stays, as {name} has been changed since.")
+                raise Outdated(
+                    f"“{step.label}” stays, as {self.title(name)} has been changed since."
+                )
         target.append(opposite := step.reversed())
         self._write(opposite, tool)
         return step

@@ -108,7 +108,7 @@ def test_a_renamed_image_keeps_its_place_and_an_assignment_can_be_undone(folder)
     (folder / lists["Ann"][0]).rename(folder / "renamed.png")
     session = ReadingSession(study := Study.settled(folder, "Ann"))
     assert session.names == ["renamed.png", *lists["Ann"][1:]]
-    session.perform(assignment_step(study, plan_worklists(study, ["Ann"])))
+    session.perform(assignment_step(study, plan_worklists(study, ["Ann"]), overriding=True))
     assert len(session.names) == 30
     session.undo()
     assert session.names == ["renamed.png", *lists["Ann"][1:]]
