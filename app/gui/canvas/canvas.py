@@ -26,7 +26,7 @@ from dermotrace.app.gui.canvas.painting import BACKDROP, Pen, render
 from dermotrace.app.gui.canvas.pyramid import Pyramid
 from dermotrace.app.gui.canvas.tools.tool import CUT_KEYS, Gesture, Tool
 from dermotrace.app.gui.canvas.viewport import Viewport
-from dermotrace.app.gui.common.widgets import claimable
+from dermotrace.app.gui.common.widgets import TextBox, TextField, claimable
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.geometry.outline import Outline
@@ -57,6 +57,7 @@ class Canvas(QWidget):
         self._space = False
         self._label_lines = LabelLines()
         self._holds_label = False
+        self._words_top = 0
         self.setAccessibleName("Image and outline")
         self.setMinimumSize(320, 240)
         self.setMouseTracking(True)
@@ -73,6 +74,15 @@ class Canvas(QWidget):
     def image_size(self) -> Size:
         image = self.pyramid.image
         return image.picture.header.size if image and image.picture else (1, 1)
+
+    @property
+    def in_gesture(self) -> bool:
+        return self.tool.gesture is not None or self._panning is not None
+
+    def write_below(self, top: int) -> None:
+        """Keep the words at the top clear of what lies over the picture."""
+        self._words_top = top
+        self.update()
 
     def use(self, tool: Tool) -> None:
         self.tool.cancel()
@@ -134,7 +144,7 @@ class Canvas(QWidget):
                 self.keys.paint(pen)
             else:
                 document.shown = None
-            overlays.paint_labels(pen, area, document, look)
+            overlays.paint_labels(pen, area.adjusted(0, self._words_top, 0, 0), document, look)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._framing is None:
@@ -230,7 +240,7 @@ class Canvas(QWidget):
 
     def enterEvent(self, event: QEnterEvent) -> None:
         """Space must pan, not press whichever button was used last. Typing is left in peace."""
-        if not ((focused := self.window().focusWidget()) and focused.inherits("QLineEdit")):
+        if not isinstance(self.window().focusWidget(), TextField | TextBox):
             self.setFocus()
 
     def leaveEvent(self, event: QEvent) -> None:

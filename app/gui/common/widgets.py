@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from html import escape
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtGui import QAction, QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QMessageBox,
+    QPlainTextEdit,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -122,13 +123,59 @@ class TextField(QLineEdit):
         self.setAccessibleName(placeholder)
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.key() in (*ENTER, Qt.Key.Key_Escape):
-            event.accept()
-            if event.type() == QEvent.Type.KeyPress:
-                self.clearFocus()
-                self.left.emit()
-            return True
-        return super().event(event)
+        return _ends_typing(self, event) or super().event(event)
+
+
+class TextBox(QPlainTextEdit):
+    """A `TextField` whose one paragraph wraps over several lines."""
+
+    LONGEST = 32767
+    """As in a `TextField`, and in a spreadsheet's cell."""
+    left = Signal()
+    edited = Signal(str)
+    """By the reader, and not by `show_text`."""
+    finished = Signal()
+
+    def __init__(self, placeholder: str) -> None:
+        super().__init__(placeholderText=placeholder, tabChangesFocus=True)
+        self.setAccessibleName(placeholder)
+        self.setAcceptDrops(False)
+        self._showing = False
+        self.textChanged.connect(self._changed)
+
+    def text(self) -> str:
+        return self.toPlainText()
+
+    def show_text(self, text: str) -> None:
+        if text != self.text():
+            self._showing = True
+            self.setPlainText(text)
+            self._showing = False
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        room = max(self.LONGEST - len(self.text()), 0)
+        self.insertPlainText(" ".join(source.text().splitlines())[:room])
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self.finished.emit()
+
+    def event(self, event: QEvent) -> bool:
+        return _ends_typing(self, event) or super().event(event)
+
+    def _changed(self) -> None:
+        if not self._showing:
+            self.edited.emit(self.text())
+
+
+def _ends_typing(field: TextField | TextBox, event: QEvent) -> bool:
+    if not (isinstance(event, QKeyEvent) and event.key() in (*ENTER, Qt.Key.Key_Escape)):
+        return False
+    event.accept()
+    if event.type() == QEvent.Type.KeyPress:
+        field.clearFocus()
+        field.left.emit()
+    return True
 
 
 class IncludeEdited(QCheckBox):
@@ -172,9 +219,7 @@ class Dialog(QDialog):
 
 def ask(parent: QWidget, title: str, text: str, choices: Sequence[str]) -> str:
     """The choice that was made, or "" for Cancel."""
-    box = QMessageBox(
-        QMessageBox.Icon.Question, title, "", QMessageBox.StandardButton.Cancel, parent
-    )
+    box = QMessageBox(QMessageBox.Icon.NoIcon, title, "", QMessageBox.StandardButton.Cancel, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)
     buttons = [box.addButton(choice, QMessageBox.ButtonRole.AcceptRole) for choice in choices]

@@ -94,11 +94,7 @@ class FieldsController(Controller):
         FieldsDialog(self.window, names, self.fields.whole, save).open()
 
     def _edit_selection(self) -> None:
-        window = self.window
-        tiles = (
-            window.contact_sheet.tiles if window.view == "contact_sheet" else window.images.tiles
-        )
-        names = tiles.selected() or [self.document.name]
+        names = self.window.selected() or [self.document.name]
         if any(map(self.document.hides, names)):
             self.banners.say("Blind reading hides the fields of some of these images.")
         else:

@@ -122,7 +122,7 @@ class VisitController(Controller):
 
     def _link(self) -> None:
         session = self.document.session
-        names = self.window.images.tiles.selected()
+        names = self.window.selected()
         if not session or len(names) < 2:
             self.banners.say("Select the lesion's images in the list first, with Ctrl or Shift.")
             return

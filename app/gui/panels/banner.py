@@ -1,13 +1,17 @@
-"""Messages above the image, which never block the reader."""
+"""Messages that lie over the view. They never move it, and never block the reader."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import QEvent, QObject, QPoint, QTimer, Signal
+from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
 
 from dermotrace.app.gui.common.widgets import button, column, label, row
 
 LONGEST = 600
+"""In characters."""
+WIDEST, NARROWEST_TEXT, INSET = 900, 220, 8
+RETRY_MS = 100
 
 
 class Banner(QFrame):
@@ -15,21 +19,59 @@ class Banner(QFrame):
         super().__init__()
         self.setProperty("urgent", urgent)
         self.words = label(text if len(text) < LONGEST else f"{text[:LONGEST]}…", wrap=True)
-        self.line = row(self.words)
-        self.line.setStretch(0, 1)
-        self.line.setContentsMargins(12, 4, 8, 4)
-        self.setLayout(self.line)
+        self.more, self.buttons = label(kind="quiet"), row()
+        self.buttons.addWidget(self.more)
+        self._line = row(self.words, self.buttons)
+        self._line.setStretch(0, 1)
+        self._line.setContentsMargins(12, 5, 6, 5)
+        self.setLayout(self._line)
+
+    def width_on_one_line(self) -> int:
+        text = self.words.fontMetrics().horizontalAdvance(self.words.text())
+        return text + self.buttons.sizeHint().width() + 48
+
+    def fit(self, width: int) -> None:
+        """The buttons go under the words where they would leave them too little room."""
+        wanted = min(self.buttons.sizeHint().width() + NARROWEST_TEXT, self.width_on_one_line())
+        direction = QBoxLayout.Direction
+        self._line.setDirection(direction.TopToBottom if width < wanted else direction.LeftToRight)
 
 
 class Banners(QWidget):
-    """One for each topic, so that a newer message takes the place of an older one."""
+    """One for each topic, so that a newer message takes the place of an older one.
 
-    def __init__(self) -> None:
+    Of those in `shown`, two at most are on the screen: the newest, and the most pressing of the
+    others. The rest wait their turn. None appears while `in_gesture` is true.
+    """
+
+    covered = Signal(int)
+    """How many pixels at the top of the view they now hide."""
+
+    def __init__(self, in_gesture: Callable[[], bool]) -> None:
         super().__init__()
         self.shown: dict[str, Banner] = {}
+        self._in_gesture = in_gesture
+        self._view: QWidget | None = None
+        self._at_top = True
+        self._retry = QTimer(self, singleShot=True, interval=RETRY_MS)
+        self._retry.timeout.connect(self._arrange)
         self._stack = column()
-        self._stack.setSpacing(1)
+        self._stack.setSpacing(4)
+        self._stack.setSizeConstraint(QBoxLayout.SizeConstraint.SetNoConstraint)
         self.setLayout(self._stack)
+
+    def lie_over(self, view: QWidget, *, at_top: bool) -> None:
+        """They are not the view's children, or it would get the clicks on their words."""
+        if self._view:
+            self._view.removeEventFilter(self)
+        self._view, self._at_top = view, at_top
+        view.installEventFilter(self)
+        self._place()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.Show):
+            self._place()
+        return False
 
     def say(
         self,
@@ -45,8 +87,10 @@ class Banners(QWidget):
         self.dismiss(topic)
         self.shown[topic] = banner = Banner(text, urgent)
         for name, action in (choices or {"Close": None}).items():
-            banner.line.addWidget(button(name, partial(self._choose, topic, action)))
+            banner.buttons.addWidget(button(name, partial(self._choose, topic, action)))
+        banner.hide()
         self._stack.addWidget(banner)
+        self._arrange()
 
     def report(
         self,
@@ -63,6 +107,41 @@ class Banners(QWidget):
             if banner := self.shown.pop(topic, None):
                 banner.hide()
                 banner.deleteLater()
+                self._arrange()
+
+    def _arrange(self) -> None:
+        if self._in_gesture():
+            self._retry.start()
+        else:
+            banners = list(self.shown.values())
+            by_urgency = sorted(banners[:-1], key=lambda banner: banner.property("urgent"))
+            chosen = by_urgency[-1:] + banners[-1:]
+            waiting = len(banners) - len(chosen)
+            for banner in banners:
+                banner.more.setText(f"{waiting} more")
+                banner.more.setVisible(waiting > 0 and banner is banners[-1])
+                banner.setVisible(banner in chosen)
+        self._place()
+
+    def _place(self) -> None:
+        view, parent = self._view, self.parentWidget()
+        banners = [banner for banner in self.shown.values() if not banner.isHidden()]
+        if not (banners and view and parent):
+            self.hide()
+            self.covered.emit(0)
+            return
+        self.show()
+        wanted = max(banner.width_on_one_line() for banner in banners)
+        width = min(wanted, WIDEST, view.width() - 2 * INSET)
+        for banner in banners:
+            banner.fit(width)
+            banner.updateGeometry()
+        height = self._stack.totalHeightForWidth(width)
+        top = INSET if self._at_top else view.height() - height - INSET
+        self.move(view.mapTo(parent, QPoint((view.width() - width) // 2, top)))
+        self.resize(width, height)
+        self.raise_()
+        self.covered.emit(top + height if self._at_top else 0)
 
     def _choose(self, topic: str, action: Callable[[], object] | None) -> None:
         self.dismiss(topic)

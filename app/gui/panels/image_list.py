@@ -1,11 +1,12 @@
 """The list of images, with its search, filter and order."""
 
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTimer
-from PySide6.QtWidgets import QComboBox, QProgressBar, QWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QProgressBar, QWidget
 
-from dermotrace.app.gui.common.widgets import TextField, column, label
+from dermotrace.app.gui.common.widgets import TextField, column, holder, label
 from dermotrace.app.gui.panels.fields import FieldFilter, narrow_choice
 from dermotrace.app.gui.panels.tiles import Tiles
 from dermotrace.app.gui.state.window_state import WindowState
@@ -40,13 +41,12 @@ class ImageList(QWidget):
         self._bar.setFixedHeight(5)
         self._counting = QTimer(self, singleShot=True, interval=30)
         self._counting.timeout.connect(self._count)
-        layout = column(
-            column(self.search, self.filter, self.by_field, self.sort, margin=8),
-            self.tiles,
-            column(self.done, self._bar, margin=8),
-        )
-        layout.setSpacing(0)
-        self.setLayout(layout)
+        self._choices = column(self.search, self.filter, self.by_field, self.sort, margin=8)
+        self._head = holder(self._choices)
+        self._foot = holder(column(self.done, self._bar, margin=8))
+        self._layout = column(self._head, self.tiles, self._foot)
+        self._layout.setSpacing(0)
+        self.setLayout(self._layout)
         self.setMinimumWidth(190)
         queue.arranged.connect(self._show_arrangement)
         state.fields.changed.connect(self._list_orders)
@@ -54,6 +54,29 @@ class ImageList(QWidget):
         queue.arranged.connect(self._follow)
         for signal in (state.saver.changed, queue.arranged):
             signal.connect(self._counting.start)
+
+    def fold_into(self, line: QBoxLayout | None) -> None:
+        """Make way for the contact sheet, with the choices and the count in a `line` above it.
+
+        None brings the list back.
+        """
+        if (line is None) == (self._head.parentWidget() is self):
+            return
+        if line is None:
+            self._choices.setDirection(QBoxLayout.Direction.TopToBottom)
+            self._layout.insertWidget(0, self._head)
+            self._layout.addWidget(self._foot)
+            fields = self.by_field.field, self.by_field.value
+            stops = self.tiles, self.search, self.filter, *fields, self.sort, self.tiles
+            for first, second in pairwise(stops):  # or Tab would come to them last
+                self.setTabOrder(first, second)
+        else:
+            self._choices.setDirection(QBoxLayout.Direction.LeftToRight)
+            line.addWidget(self._head, stretch=4)
+            line.addWidget(self._foot, stretch=1)
+        for place in range(self._choices.count()):
+            self._choices.setStretch(place, int(line is not None))
+        self.setVisible(line is None)
 
     def _choice(self, name: str, options: tuple[str, ...]) -> QComboBox:
         box = narrow_choice(name)

@@ -12,12 +12,13 @@ from dermotrace.core.study.scales import scale_words
 
 METRICS = {
     "dice": ("Dice", "Overlap, from 0 to 1. Higher is better."),
+    "assd": ("ASSD", "The mean distance between the two borders. Lower is better."),
     "jaccard": ("IoU", "The shared area over the joint area."),
     "precision": ("Precision", "The share of the outline that is inside the reference."),
     "recall": ("Recall", "The share of the reference that is inside the outline."),
-    "assd": ("ASSD", "The mean distance between the two borders. Lower is better."),
     "hd95": ("HD95", "The distance within which 95% of the two borders lie."),
 }
+LEADING = "dice", "assd"
 SIZES = {
     "area": "Area",
     "perimeter": "Perimeter",
@@ -30,15 +31,19 @@ RIGHT = Qt.AlignmentFlag.AlignRight
 
 
 class ScoreTable(QWidget):
+    """With no reference there are no scores, only a sentence on how much was corrected."""
+
     def __init__(self, live: LiveScores) -> None:
         super().__init__()
         self.live = live
         self.names = {key: label(name) for key, (name, _) in METRICS.items()}
         self.heads = label(kind="quiet"), label(kind="quiet")
         self.cells: dict[str, tuple[QLabel, QLabel]] = {
-            key: (label(), label(kind="heading")) for key in METRICS
+            key: (label(), label(kind="heading" if key in LEADING else "")) for key in METRICS
         }
         self.remark = label(kind="quiet", wrap=True)
+        self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.remark.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
         grid = _grid()
         for line, cells in enumerate((self.heads, *self.cells.values())):
             for place, cell in enumerate(cells, 1):
@@ -54,31 +59,28 @@ class ScoreTable(QWidget):
     def _show(self) -> None:
         facts, document = self.live.facts, self.live.document
         hidden = document.hides(document.name)
-        columns = (None, facts.correction) if facts.correction else (facts.model, facts.reader)
+        columns = facts.model, facts.reader
         unit = next((scores.unit for scores in columns if scores), "")
-        self.heads[0].setText("" if facts.correction else "Proposal")
-        self.heads[1].setText(
-            "Correction" if facts.correction else "Theirs" if document.judging else "You"
-        )
+        self.heads[0].setText("Proposal")
+        self.heads[1].setText("Theirs" if document.judging else "You")
         for key, cells in self.cells.items():
             self.names[key].setText(
                 METRICS[key][0] + (f", {unit}" if unit and key in ("assd", "hd95") else "")
             )
             for cell, scores in zip(cells, columns, strict=True):
-                cell.setText("" if facts.correction and not scores else _figure(scores, key))
+                cell.setText(_figure(scores, key))
         remark = facts.remark
         if hidden:
             lasts = document.study and document.study.rules.until_closed
             remark = "Blind reading: the reference, other readers and all scores are hidden until "
             remark += "the study is closed." if lasts else "you accept."
         elif facts.correction and not remark:
-            remark = (
-                "With no reference, this is the size of your correction. It does not show that "
-                "the model is right."
-            )
-        self._table.setVisible(not hidden)
+            remark = "This image has no reference. " * bool(document.reference)
+            remark += correction_words(facts.correction)
+        self._table.setVisible(bool(document.reference) and not hidden)
         self.remark.setText(remark)
-        self.remark.setVisible(bool(remark))
+        # Its room is kept while the figures are worked out, or the note would jump.
+        self.remark.setVisible(bool(remark) or not document.reference)
 
 
 class SizeTable(QWidget):
@@ -122,6 +124,17 @@ class SizeTable(QWidget):
             self.source.setText(scale_words(study, image.name, image.picture.header))
         else:
             self.source.clear()
+
+
+def correction_words(correction: Scores) -> str:
+    """`correction` scores the proposal against the outline."""
+    if correction.dice == 1:
+        return "The proposal is unchanged."
+    if not (correction.precision and correction.recall):
+        return "The proposal was replaced."
+    distance = f"{_figure(correction, 'assd')}\N{NO-BREAK SPACE}{correction.unit}"
+    growth = correction.precision / correction.recall - 1
+    return f"Corrected: the border by {distance} on average, and the area by {growth:+.1%}."
 
 
 def size_text(size: Measurements | None, key: str, *, at_least: bool = False) -> str:

@@ -1,9 +1,9 @@
 """The panel beside the image: reference, scores, size, other readers and the note."""
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea, QSizePolicy, QWidget
 
-from dermotrace.app.gui.common.widgets import TextField, column, holder, label, row
+from dermotrace.app.gui.common.widgets import TextBox, column, holder, label, row
 from dermotrace.app.gui.panels.fields import FieldsPanel
 from dermotrace.app.gui.panels.labels import LabelsPanel
 from dermotrace.app.gui.panels.readers import Readers
@@ -13,8 +13,13 @@ from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.app.gui.state.view_options import ViewOptions
 from dermotrace.core.study.reference import FinalOutlines, MaskFolder
 
+NOTE_LINES = 3, 8
+"""The least and the most."""
+
 
 class SidePanel(QScrollArea):
+    """It leads with the scores if there is a reference, and otherwise with the size."""
+
     reference_chosen = Signal(str, str)
 
     def __init__(self, live: LiveScores, fields: StudyFields, options: ViewOptions) -> None:
@@ -34,27 +39,23 @@ class SidePanel(QScrollArea):
         self.sizes = SizeTable(live)
         self.readers = Readers(live, options)
         self.fields = FieldsPanel(fields)
-        self.note = TextField("Note")
-        self.note.textEdited.connect(self.document.type_note)
-        self.note.editingFinished.connect(self.document.keep_note)
+        self.note = TextBox("Note")
+        self.note.edited.connect(self.document.type_note)
+        self.note.finished.connect(self.document.keep_note)
+        least, most = (lines * self.fontMetrics().lineSpacing() + 10 for lines in NOTE_LINES)
+        self.note.setMinimumHeight(least)
+        self.note.setMaximumHeight(most)
+        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.buttons = row()
         top = row(label("Against", "heading"), self.against)
         top.setStretch(1, 1)
-        layout = column(
-            top,
-            self.scores,
-            label("Size", "heading"),
-            self.sizes,
-            self.buttons,
-            self.readers,
-            self.fields,
-            None,
-            self.note,
-            margin=10,
-        )
-        for place in (5, 2):
-            layout.insertSpacing(place, 8)
-        layout.insertWidget(0, self.labels)
+        self._scoring = holder(column(top, self.scores))
+        sizing = holder(column(label("Size", "heading"), self.sizes, self.buttons))
+        self._figures = column(sizing, self._scoring)
+        self._figures.setSpacing(16)
+        layout = column(self.labels, self._figures, self.readers, self.fields, margin=10)
+        layout.addWidget(self.note, stretch=1)
+        layout.addStretch()
         self.setWidget(holder(layout))
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.document.changed.connect(self._show_note)
@@ -69,6 +70,7 @@ class SidePanel(QScrollArea):
 
     def list_references(self) -> None:
         study, reference = self.document.study, self.document.reference
+        self._figures.insertWidget(0 if reference else 1, self._scoring)
         with QSignalBlocker(self.against):
             self.against.clear()
             if isinstance(reference, MaskFolder):
@@ -86,8 +88,7 @@ class SidePanel(QScrollArea):
 
     def _show_note(self) -> None:
         image = self.document.image
-        if self.note.text() != self.document.note:
-            self.note.setText(self.document.note)
+        self.note.show_text(self.document.note)
         self.note.setReadOnly(not (image and image.identity))
 
     def _choose(self) -> None:

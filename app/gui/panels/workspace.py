@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 from dermotrace.app.gui.canvas.canvas import Canvas
 from dermotrace.app.gui.canvas.tools.border import Border
 from dermotrace.app.gui.canvas.tools.tool import Tool
-from dermotrace.app.gui.common.widgets import column, holder
+from dermotrace.app.gui.common.widgets import column, holder, row
 from dermotrace.app.gui.panels.action_bar import ActionBar
 from dermotrace.app.gui.panels.banner import Banners
 from dermotrace.app.gui.panels.contact_sheet import ContactSheet
@@ -39,7 +39,8 @@ class Workspace(QMainWindow):
         self.view = "image_view"
         self.assistant = Assistant(state.document, state.workers, state.model)
         self.default_tool = Border(self.assistant)
-        self.banners, self.status, self.welcome = Banners(), StatusLine(state), Welcome()
+        self.banners = Banners(self._in_gesture)
+        self.status, self.welcome = StatusLine(state), Welcome()
         self.images = ImageList(state)
         self.canvas = Canvas(state, self.default_tool)
         self.bar, self.side = (
@@ -52,6 +53,7 @@ class Workspace(QMainWindow):
         state.options.changed.connect(self.changed)
         self.document.opened.connect(partial(self.show_view, "image_view"))
         self.document.wanted.connect(self._show_wanted)
+        self.banners.covered.connect(self.canvas.write_below)
         self.canvas.stepped.connect(self.queue.step)
         self.images.tiles.clicked.connect(self._leave_overview)
         for view in (self.images.tiles, self.contact_sheet.tiles, self.study_view):
@@ -63,11 +65,13 @@ class Workspace(QMainWindow):
         self.view = name
         pages = {
             "image_view": self._image_page,
-            "contact_sheet": self.contact_sheet,
+            "contact_sheet": self._sheet_page,
             "study_view": self.study_view,
         }
         self._pages.setCurrentWidget(self._splitter if self.document.study else self.welcome)
         self._views.setCurrentWidget(pages[name])
+        self.images.fold_into(self._above_sheet if name == "contact_sheet" else None)
+        self.banners.lie_over(self._in_view(), at_top=self._in_view() is self.canvas)
         if not self.document.study:
             self.welcome.list_recent()
         elif name == "study_view":
@@ -78,6 +82,12 @@ class Workspace(QMainWindow):
     def open_image(self, name: str) -> None:
         self.queue.go_to(name)
         self.show_view("image_view")
+
+    def selected(self) -> list[str]:
+        """The images selected on the contact sheet if that is in view, or else in the list."""
+        return (
+            self.contact_sheet if self.view == "contact_sheet" else self.images
+        ).tiles.selected()
 
     def use_tool(self, tool: Tool) -> None:
         self.canvas.use(tool)
@@ -101,18 +111,27 @@ class Workspace(QMainWindow):
         middle.setStretch(0, 1)
         middle.setSpacing(0)
         self._image_page = _splitter(holder(middle), self.side, stretchy=0, sizes=[850, 250])
-        self._views = _stack(self._image_page, self.contact_sheet, self.study_view)
+        self._above_sheet = row()
+        sheet = column(self._above_sheet, self.contact_sheet)
+        sheet.setStretch(1, 1)
+        sheet.setSpacing(0)
+        self._sheet_page = holder(sheet)
+        self._views = _stack(self._image_page, self._sheet_page, self.study_view)
         self._splitter = _splitter(self.images, self._views, stretchy=1, sizes=[235, 1100])
         self._pages = _stack(self.welcome, self._splitter)
-        whole = column(self.banners, self._pages)
-        whole.setStretch(1, 1)
-        whole.setSpacing(0)
-        self.setCentralWidget(holder(whole))
+        self.setCentralWidget(whole := holder(column(self._pages)))
+        self.banners.setParent(whole)
         self.setStatusBar(self.status)
 
-    def _focus_view(self) -> None:
+    def _in_view(self) -> QWidget:
         views = self.canvas, self.contact_sheet.tiles, self.study_view
-        (views[self._views.currentIndex()] if self.document.study else self.welcome).setFocus()
+        return views[self._views.currentIndex()] if self.document.study else self.welcome
+
+    def _focus_view(self) -> None:
+        self._in_view().setFocus()
+
+    def _in_gesture(self) -> bool:
+        return self.canvas.in_gesture or self.bar.slider.isSliderDown()
 
     def _leave_overview(self) -> None:
         if self.view != "image_view":

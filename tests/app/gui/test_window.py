@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -33,12 +32,6 @@ def test_the_window_shows_the_proposal_of_propose_file_and_its_scores(hands, cli
     )
     assert model.text() != reader.text()
     assert hands.window.state.prefetcher.get(THIRD).proposal, "the next images are outlined ahead"
-
-
-def test_with_no_reference_the_panel_gives_the_size_of_the_correction(open_window, clinic, images):
-    shutil.rmtree(clinic / "masks")
-    scores = open_window(images).window.side.scores
-    assert (scores.heads[1].text(), scores.cells["dice"][1].text()) == ("Correction", "1.000")
 
 
 def test_enter_accepts_and_shows_the_next_unreviewed_image(hands, images):

@@ -1,0 +1,102 @@
+import shutil
+
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QRect
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialogButtonBox, QLabel
+
+from dermotrace.app.gui.panels.scores import correction_words
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.geometry.metrics import compare_outlines
+from dermotrace.core.study.study import Study
+
+from driving import LEFT, wait_until
+from making import FIRST, SECOND, THIRD, disc
+
+
+def box(widget):
+    return QRect(widget.mapTo(widget.window(), QPoint()), widget.size())
+
+
+def on_screen(hands):
+    return [topic for topic, banner in hands.window.banners.shown.items() if banner.isVisible()]
+
+
+def test_the_panel_leads_with_sizes_and_has_no_dice_until_there_is_a_reference(
+    open_window, clinic, images
+):
+    masks = shutil.move(clinic / "masks", clinic.parent / "elsewhere")
+    hands = open_window(images)
+    side = hands.window.side
+    assert not any("Dice" in own.text() for own in side.findChildren(QLabel) if own.isVisible())
+    assert box(side.sizes).top() < box(side.against).top()
+    assert side.scores.remark.text() == "The proposal is unchanged."
+    hands.document.apply("Loop", Draft(hands.outline.with_shape(hands.outline.shape.buffer(5))))
+    hands.settle()
+    assert side.scores.remark.text().startswith("Corrected: the border by")
+    side.reference_chosen.emit("folder", str(masks))
+    hands.settle()
+    assert side.scores.names["dice"].isVisible()
+    assert box(side.scores).top() < box(side.sizes).top()
+
+
+def test_a_correction_is_told_as_a_distance_and_a_change_of_area():
+    words = correction_words(compare_outlines(disc(radius=50), disc(radius=60))).split()
+    assert float(words[4]) == pytest.approx(10, abs=0.5)
+    assert float(words[-1].rstrip("%.")) == pytest.approx(100 * (1.2**2 - 1), abs=1)
+
+
+def test_banners_lie_over_the_picture_two_at_most_and_wait_for_a_gesture_to_end(hands):
+    banners, canvas = hands.window.banners, hands.canvas
+    banners.dismiss("hint")
+    hands.settle()
+    before = box(canvas), canvas.view
+    hands.drag((260, 150), (300, 150), release=False)
+    banners.say("The disk is full.", "problem", urgent=True)
+    hands.settle()
+    assert on_screen(hands) == []
+    hands.mouse("Release", (300, 150))
+    wait_until(lambda: on_screen(hands) == ["problem"], 10)
+    banners.say("Second.", "second")
+    banners.say("A long third. " * 30, "third")
+    hands.settle()
+    assert on_screen(hands) == ["problem", "third"]
+    assert (box(canvas), canvas.view) == before
+    assert box(canvas).contains(box(banners))
+    words, outline = banners.shown["third"].words, hands.outline
+    assert words.height() >= words.heightForWidth(words.width())
+    QTest.mouseClick(words, LEFT)
+    hands.push("Close", banners.shown["third"])
+    assert (on_screen(hands), hands.outline) == (["problem", "second"], outline)
+
+
+def test_the_note_wraps_what_is_pasted_and_keeps_it_as_one_paragraph(hands, images):
+    note, pasted = hands.window.side.note, QMimeData()
+    assert note.height() >= 3 * note.fontMetrics().lineSpacing()
+    pasted.setText("Itches.\nSeen in May.")
+    note.setFocus()
+    note.insertFromMimeData(pasted)
+    hands.key("Esc")
+    assert Study(images, "Ann").work(FIRST).note == "Itches. Seen in May."
+    hands.key("Ctrl+Z")
+    assert note.text() == ""
+
+
+def test_the_contact_sheet_takes_the_place_of_the_list_and_keeps_its_search(hands):
+    window = hands.window
+    before = box(window.images.tiles), box(hands.canvas)
+    hands.command("contact_sheet")
+    assert not window.images.tiles.isVisible()
+    assert box(window.images.search).bottom() < box(window.contact_sheet).top()
+    assert window.images.search.isVisible()
+    window.contact_sheet.tiles.selectAll()
+    assert window.selected()[:3] == [FIRST, SECOND, THIRD]
+    hands.command("image_view")
+    assert (box(window.images.tiles), box(hands.canvas)) == before
+    assert window.selected() == [FIRST]
+
+
+def test_the_buttons_of_dialogs_have_no_icons(qtbot):
+    qtbot.addWidget(buttons := QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel))
+    hint = buttons.style().StyleHint.SH_DialogButtonBox_ButtonsHaveIcons
+    assert not buttons.style().styleHint(hint, None, buttons)
