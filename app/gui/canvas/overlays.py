@@ -1,7 +1,9 @@
 """What is drawn over the picture."""
 
+import shapely
 from PySide6.QtCore import QPointF, QRectF
 
+from dermotrace.app.gui.canvas.label_lines import CROWDED_FROM
 from dermotrace.app.gui.canvas.painting import Pen
 from dermotrace.app.gui.canvas.sizes import paint_length, paint_margin
 from dermotrace.app.gui.state.document import Document
@@ -48,18 +50,29 @@ def _paint_letters(pen: Pen, facts: Facts) -> None:
 
 
 def other_labels(document: Document, facts: Facts, look: Look) -> list[tuple[Outline, str]]:
-    """The labels that are not being drawn, and others' outlines of the one that is."""
-    markings, active = document.markings, facts.labels.get(document.label)
+    """The labels that are not being drawn, and such opinions on that one as are not dashed."""
+    markings, opinions = document.markings, _opinions(document, facts, look)
     lines = [
         (markings[label.key].draft.outline, colour_of(label))
         for label in document.labels
         if label.key in markings and label.key != document.label
     ]
+    return lines if _can_dash(opinions) else lines + opinions
+
+
+def _opinions(document: Document, facts: Facts, look: Look) -> list[tuple[Outline, str]]:
+    """Colleagues' and the reference's outlines of the label that is being drawn."""
+    active, lines = facts.labels.get(document.label), []
     if active and look.readers:
         lines += [(other.outline, other.colour) for other in facts.colleagues_on(document.label)]
     if active and look.reference and REFERENCE in active.others:
         lines.append((active.others[REFERENCE], drawing.REFERENCE))
     return lines
+
+
+def _can_dash(lines: list[tuple[Outline, str]]) -> bool:
+    """Dashes tell a reader's colour from a label's, but are too slow for many patches."""
+    return sum(int(shapely.get_num_coordinates(own.shape)) for own, _ in lines) <= CROWDED_FROM
 
 
 def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -> None:
@@ -68,6 +81,9 @@ def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -
         pen.fill(active.others[REFERENCE].shape ^ draft.outline.shape, DISAGREEMENT, 0.55)
     if lesion := document.lesion:
         pen.line(lesion.outline.border, document.colour_on(document.image), 1.0)
+    opinions = _opinions(document, facts, look)
+    for outline, colour in opinions if _can_dash(opinions) else ():
+        pen.line(outline.border, colour, 1.4, dashed=True)
     _paint_letters(pen, facts)
 
 
