@@ -22,10 +22,10 @@ STRUCTURES = {
 }
 """The dermoscopic structures, by their names in files. The first five are those of ISIC."""
 COLOURS = (
-    "#FFA000", "#00E0A0", "#FF6EB4", "#8F7BFF", "#C6F35B",
-    "#3D8BFF", "#C8C8C8", "#FF4D3D", "#FFD9A0", "#009E9E",
+    "#C6F35B", "#8F7BFF", "#FF4DE1", "#009E9E", "#FFD9A0",
+    "#3D8BFF", "#C8C8C8", "#FF4D3D", "#FFA000", "#00E0A0",
 )  # fmt: skip
-"""They differ in lightness as well as hue, and from the lesion's and the reference's lines."""
+"""They differ in lightness as well as hue. Those most like the first readers' colours come last."""
 LONGEST_NAME = 60
 """DICOM allows a segment's label 64 characters."""
 
