@@ -95,7 +95,8 @@ def arrange(
     Images that lack the sorting figure come last, as do those whose figures are hidden.
     """
     study = session.study
-    listed = (name for name in session.names if original(name) in stats) if stats else ()
+    by_figures = stats and not session.conceals_repeats  # a repeat would sort beside its image
+    listed = (name for name in session.names if original(name) in stats) if by_figures else ()
     stats = {name: stats[original(name)] for name in listed if not session.hides(name)}
     names, works, fields = session.names, dict(study.works()), fields or Fields()
     if wish.field:

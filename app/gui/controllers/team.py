@@ -40,7 +40,8 @@ class TeamController(Controller):
         if session.worklist is None and not session.coordinates:
             self.banners.say(
                 f"The images are shared among {', '.join(lists.readers)}, and there is no list for "
-                f"{session.study.reader}. If you are one, choose your name at the top right.",
+                f"{session.study.reader}. If you are one, choose your name at the top right. To "
+                "adjudicate, choose Study > Second reading.",
                 "worklist",
                 {"Close": None},
             )

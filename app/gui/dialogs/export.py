@@ -14,7 +14,7 @@ from dermotrace.core.formats.names import Format
 from dermotrace.core.progress import Progress
 from dermotrace.core.storage import review_folders
 from dermotrace.core.study.reading import ReadingSession
-from dermotrace.core.study.selection import Chosen, unaccepted
+from dermotrace.core.study.selection import Chosen, select, unaccepted
 from dermotrace.core.study.take import Take
 from dermotrace.core.wording import counted
 
@@ -72,10 +72,12 @@ class ExportDialog(Dialog):
         if self.study.colleagues:
             self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
             self.whose.addItem("STAPLE of all readers", (Take.STAPLE, self.study.reader))
-        if final := self.session.select(Take.FINAL):
+        if select(self.study, Take.FINAL):
+            final = self.session.select(Take.FINAL)
             self.whose.insertItem(0, "The final outlines", (Take.FINAL, self.study.reader))
             self.whose.setCurrentIndex(len(final) < len(self.session.select()))
         self._about = label(kind="quiet", wrap=True)
+        self.withheld = label(wrap=True)
         self.edited = IncludeEdited()
         self.keep_names = QCheckBox("Keep the images' own names")
         self.folder = QLineEdit()
@@ -89,6 +91,7 @@ class ExportDialog(Dialog):
         self.setLayout(
             column(
                 fields,
+                self.withheld,
                 self.edited,
                 self.keep_names,
                 None,
@@ -126,9 +129,13 @@ class ExportDialog(Dialog):
         self.keep_names.setVisible(order.form in (Format.DATASET, Format.NNUNET))
         self.edited.offer(len(unaccepted(self.study, order.reader)) * (order.take != Take.FINAL))
         count = len(order.chosen(self.session))
-        self.start.setText(
-            f"Export {counted(count, 'outline')}" if count else "Nothing is accepted yet"
-        )
+        hidden = 0
+        if self.session.blind:
+            hidden = len(select(self.study, order.take, order.reader, edited=order.edited)) - count
+        self.withheld.setText(f"Left out, as blind reading hides them from you: {hidden:,}.")
+        self.withheld.setVisible(hidden > 0)
+        nothing = "Nothing to export" if hidden else "Nothing is accepted yet"
+        self.start.setText(f"Export {counted(count, 'outline')}" if count else nothing)
         self.start.setEnabled(count > 0)
 
     def _browse(self) -> None:

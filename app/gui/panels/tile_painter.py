@@ -75,10 +75,11 @@ class TilePainter(QStyledItemDelegate):
             frame, text = QRect(box.topLeft(), QSize(box.width(), 141)), box.adjusted(0, 145, 0, 0)
         else:
             frame, text = QRect(box.topLeft(), QSize(64, box.height())), box.adjusted(72, 0, 0, 0)
-        if session.conceals_repeats:
-            picture, text = None, box.adjusted(6, 0, 0, 0)
+        is_pictured = self.ready and not session.conceals_repeats
+        picture = self._state.thumbnails.picture(name) if is_pictured else None
+        if session.conceals_repeats and not self._grid:
+            text = box.adjusted(6, 0, 0, 0)
         else:
-            picture = self._state.thumbnails.picture(name) if self.ready else None
             self._paint_picture(painter, frame, name, picture)
         state, metrics = session.study.state(name), option.fontMetrics
         words, urgent = (
@@ -168,7 +169,7 @@ def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool
         return verdicts[-1].judgement.capitalize(), False
     if state == State.NEW and session.coordinates and final_of(session.study, name):
         return "Final", False
-    if state == State.NEW and not session.hides_proposal(name):
+    if state == State.NEW and not (session.hides_proposal(name) or session.conceals_repeats):
         confidence = proposal_cache.confidence(session.study, name, session.model)
         if why := doubt(session, name, confidence):
             return f"Needs a look · {why}", True

@@ -172,6 +172,10 @@ def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
     become(hands, "Bob")
     window.images.filter.setCurrentText("Sent back")
     assert window.queue.names == names[:1]
+    export = dialog(hands, "export", ExportDialog)
+    export.whose.setCurrentText("The final outlines")
+    assert export.start.text() == "Export 9 outlines"
+    assert export.withheld.isVisible() and export.withheld.text().endswith("from you: 20.")
 
 
 def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_them(
@@ -187,7 +191,7 @@ def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_t
     become(hands, "Ann")
     hands.command("study_view")
     view = hands.window.study_view
-    assert view.findings.headlines[0].sentence.endswith("on 1 image.")
+    assert view.findings.headlines[0].sentence.endswith("on 1 image (3 pairs of outlines).")
     rules = dialog(hands, "rules", RulesDialog)
     rules.closed.click()
     answer("Cancel")
@@ -195,7 +199,7 @@ def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_t
     assert hands.document.blind
     answer("anyway")
     hands.push("Save", rules)
-    assert view.findings.headlines[0].sentence.endswith("on 2 images.")
+    assert view.findings.headlines[0].sentence.endswith("on 2 images (4 pairs of outlines).")
     assert "Ann changed the rules of Bob" in view.sections[-1].notes[-1]
     view.compare_with(str(other_model))
     hands.settle()
