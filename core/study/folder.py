@@ -40,6 +40,7 @@ class StudyFolder:
         self._archive = archive = Archive(folder.resolve(), self.reader)
         self._placement = Placement()
         self._looks: dict[str, Identity] = {}
+        self._last_stamps: dict[str, Stamp | None] = {}
         self._recent: dict[str, Stamp] = {}
         self._stamps: tuple[Listing | None, dict[str, Stamp]] = None, {}
         self._listed = self.folder
@@ -126,7 +127,12 @@ class StudyFolder:
 
     def file_key(self, name: str) -> str:
         """Names the file as it is now, for the index and the cache."""
-        return _file_key(name, stamp_of(f"{self.folder}/{name}"))
+        stamp = self._last_stamps[original(name)] = stamp_of(f"{self.folder}/{name}")
+        return _file_key(name, stamp)
+
+    def last_file_key(self, name: str) -> str:
+        """The `file_key` as any thread last found it. No file is touched."""
+        return _file_key(name, self._last_stamps.get(original(name)))
 
     def stamps(self, *, afresh: bool = False) -> dict[str, Stamp]:
         """Every image's stamp. Unless `afresh`, they are read once for each listing."""
@@ -223,8 +229,11 @@ class StudyFolder:
         news |= problems != self.problems or self._has_changed_under_us()
         if quickly and not news:
             return False
-        worked = {name for own in list(self._placement.works.values()) for name in list(own)}
-        stamps = {name: stamp_of(f"{self.folder}/{name}") for name in worked}  # not under the lock
+        stamps = {}
+        if self.listing.images:  # not under the lock, for which a reader may be waiting by now
+            claims = self._placement.claims(self.folder, listing.images, self._archive.journals)
+            worked = {name for _, name in claims if name}
+            stamps = {name: stamp_of(f"{self.folder}/{name}") for name in worked}
         with self._lock:
             placement = Placement(self._placement.verified, self._placement.refuted)
             placement.place(self.folder, listing.images, self._archive.journals, stamps)

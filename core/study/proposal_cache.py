@@ -60,22 +60,28 @@ def stored(study: Study, name: str) -> Proposed | None:
     return work.last(Proposed) if work and work.state != State.NEW else None
 
 
+def read_confidences(study: Study) -> None:
+    """After this, `confidence` and `runs_off` touch no file."""
+    study.index.of_kind("trust")
+
+
 def confidence(study: Study, name: str, model: str) -> float | None:
-    """None if the image has not been outlined yet."""
+    """As of the last look at the file. None if the image has not been outlined yet."""
     if record := stored(study, name):
         return record.confidence
-    return fresh_confidence(study, name, model)
+    known = _last_trust(study, name, model)
+    return known[0] if known else None
 
 
 def fresh_confidence(study: Study, name: str, model: str) -> float | None:
     """That of this model's proposal, whatever the reader worked from, if it has made one."""
-    known = _known_trust(study, name, model)
+    known = study.index.of_kind("trust").get(_key(study, name, model))
     return known[0] if known else None
 
 
 def runs_off(study: Study, name: str, model: str) -> bool:
     """Whether this model's proposal, if it has made one, reaches the picture's edge."""
-    known = _known_trust(study, name, model)
+    known = _last_trust(study, name, model)
     return bool(known and known[1])
 
 
@@ -83,9 +89,8 @@ def _trust(proposal: Proposal) -> tuple[float, bool]:
     return proposal.confidence, proposal.outline.runs_off
 
 
-def _known_trust(study: Study, name: str, model: str) -> tuple[float, bool] | None:
-    known = study.index.of_kind("trust")
-    return known.get(_key(study, name, model)) if known else None
+def _last_trust(study: Study, name: str, model: str) -> tuple[float, bool] | None:
+    return study.index.of_kind("trust").get(f"{model} {study.last_file_key(name)}")
 
 
 def _key(study: Study, name: str, model: str) -> str:

@@ -96,39 +96,48 @@ class Placement:
         stamps: Mapping[str, Stamp | None],
     ) -> None:
         """Go by path, size and time alone. `stamps` are those that are known already."""
-        stamps, by_path = dict(stamps), dict[str, str]()
+        stamps = dict(stamps)
+        for work, name in self.claims(folder, names, journals):
+            own, seen = self.works[reader_key(work.journal.reader)], work.sighting
+            moved_to, known = self.verified.get(work, ("", None))
+            if name and name not in stamps:
+                stamps[name] = stamp_of(f"{folder}/{name}")
+            stamp = stamps.get(name)
+            as_seen = stamp and not known and stamp[:2] == (seen.length, seen.modified)
+            if self.refuted.get(work) == (name, stamp):
+                stamp = None
+            elif stamp and not as_seen and (name, stamp) != (moved_to, known):
+                self.unsure.add(name)
+                stamp = stamp if stamp[0] == seen.length else None  # a copy keeps its length
+            if not stamp:
+                self.missing.add(work)
+            elif rival := own.get(name):
+                loser, winner = sorted([work, rival], key=_last_touched)
+                self.put(winner, name)
+                if loser.key != winner.key:
+                    self.missing.add(loser)
+                    self.unsure.add(name)
+            else:
+                own[name], self.names[work.key] = work, name
+
+    def claims(
+        self, folder: Path, names: Sequence[str], journals: Iterable[Journal]
+    ) -> Iterator[tuple[Work, str]]:
+        """Each work in the folder, with the image that has its path, or "". No file is touched."""
+        by_path: dict[str, str] = {}
         for journal in journals:
             works = [work for work in journal.all_works() if work.all(Sighting)]
             works = [work for work in works if not work.key.endswith(KEY_SUFFIX)]
             if works and not by_path:
                 by_path = {canonical(name): name for name in names}
-            own, prefix = self.works[reader_key(journal.reader)], _prefix(folder, journal.root)
+            prefix = _prefix(folder, journal.root)
             for work in works:
-                seen = work.sighting
-                moved_to, known = self.verified.get(work, ("", None))
-                path = _under(prefix, seen.path)
+                moved_to, _ = self.verified.get(work, ("", None))
+                path = _under(prefix, work.sighting.path)
                 if path is None and not moved_to:
                     continue  # a parent folder's work on images elsewhere
-                name = by_path.get(canonical(moved_to)) or by_path.get(canonical(path or ""), "")
-                if name and name not in stamps:
-                    stamps[name] = stamp_of(f"{folder}/{name}")
-                stamp = stamps.get(name)
-                as_seen = stamp and not known and stamp[:2] == (seen.length, seen.modified)
-                if self.refuted.get(work) == (name, stamp):
-                    stamp = None
-                elif stamp and not as_seen and (name, stamp) != (moved_to, known):
-                    self.unsure.add(name)
-                    stamp = stamp if stamp[0] == seen.length else None  # a copy keeps its length
-                if not stamp:
-                    self.missing.add(work)
-                elif rival := own.get(name):
-                    loser, winner = sorted([work, rival], key=_last_touched)
-                    self.put(winner, name)
-                    if loser.key != winner.key:
-                        self.missing.add(loser)
-                        self.unsure.add(name)
-                else:
-                    own[name], self.names[work.key] = work, name
+                moved = by_path.get(canonical(moved_to))
+                yield work, moved or by_path.get(canonical(path or ""), "")
 
     def put(self, work: Work, name: str) -> None:
         self.works[reader_key(work.journal.reader)][name] = work

@@ -25,6 +25,7 @@ from dermotrace.core.settings import (
 from dermotrace.core.storage import review_folders
 from dermotrace.core.storage.store import Damaged, Unavailable
 from dermotrace.core.storage.unsaved import retry_unsaved
+from dermotrace.core.study.proposal_cache import read_confidences
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import Reference, chosen_reference
 from dermotrace.core.study.study import Study
@@ -96,6 +97,7 @@ class FolderController(Controller):
             )
             name = path.name if path.is_file() else image
             place = about_folder(study.folder).get("places", {}).get(study.reader, "")
+            read_confidences(study)
             session = ReadingSession.resume(study, self._reference(study))
             return session, name or place, study.needs_a_place
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from dermotrace.app.gui.common.workers import Workers
+from dermotrace.app.gui.state.file_watch import FileWatch
 from dermotrace.app.gui.state.model_loader import ModelLoader
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.editing.style import Style
 from dermotrace.core.study import proposal_cache
-from dermotrace.core.study.identity import stamp_of
 from dermotrace.core.study.reading import LoadedImage, ReadingSession, load_image
+from dermotrace.core.study.reading.loaded_image import stamp_now
 from dermotrace.core.study.study import Study
 
 if TYPE_CHECKING:
@@ -32,32 +33,33 @@ class Prefetcher(QObject):
         self._images: dict[str, LoadedImage] = {}
         self._wanted: Sequence[str] = ()
         self._reading: set[str] = set()
+        self._files = FileWatch(workers)
+        self._files.changed.connect(self._read_again)
         model.changed.connect(self._outline_wanted)
 
     def reset(self, session: ReadingSession | None) -> None:
         self._session = session
+        if session:
+            session.look_at_file = self._files.look
         self._images, self._wanted, self._reading = {}, (), set()
         self.lane.clear()
         self._model.lane.clear()
 
     def get(self, name: str) -> LoadedImage | None:
-        """The image, if it is ready and neither its file nor the work on it has changed since."""
-        image, session = self._images.get(name), self._session
-        if not image or not session:
-            return None
-        stamp = stamp_of(session.study.folder / name)
-        same_file = stamp == (image.identity and image.identity.stamp)
-        if same_file and (not image.identity or session.is_current(image)):
-            return image
-        del self._images[name]
-        return None
+        """The image, if it is ready and neither its file nor the work on it has changed since.
+
+        If a slow share tells of a change only later, `loaded` follows with the new picture.
+        """
+        if self._session and (image := self._images.get(name)):
+            self._files.look(self._session.study, image)
+        return self._ready(name)
 
     def want(self, names: Sequence[str]) -> None:
         """The first is on the screen, and the others are likely to be next."""
         self._wanted = names
         self.lane.clear()
         for name in names:
-            if image := self.get(name):
+            if image := self._ready(name):
                 self._images[name] = self._images.pop(name, image)
             elif (session := self._session) and name not in self._reading:
                 request = session.study, name, self._model.hash, session.reviewing, session.style
@@ -66,14 +68,29 @@ class Prefetcher(QObject):
                 )
         self._outline_wanted()
 
+    def _ready(self, name: str) -> LoadedImage | None:
+        """`get`, going by what is known of the file already."""
+        image, session = self._images.get(name), self._session
+        if not image or not session:
+            return None
+        same_file = not self._files.has_changed(image)
+        if same_file and (not image.identity or session.is_current(image)):
+            return image
+        del self._images[name]
+        return None
+
+    def _read_again(self, image: LoadedImage) -> None:
+        if self._images.get(image.name) is image:
+            self.want(self._wanted)
+
     def _arrive(self, reading: set[str], image: LoadedImage) -> None:
         if reading is not self._reading:
             return
         reading.discard(image.name)
-        if self.get(image.name):  # it was read twice, and the first may have been edited since
+        if self._ready(image.name):  # it was read twice, and the first may have been edited since
             return
         self._images[image.name] = image
-        if not image.error and not self.get(image.name):
+        if not image.error and not self._ready(image.name):
             self.want(self._wanted)
             return
         for name in [name for name in self._images if name not in self._wanted][:-KEPT]:
@@ -121,8 +138,9 @@ def _read(
 
 def _propose(study: Study, image: LoadedImage, segmenter: "Segmenter", style: Style) -> Proposal:
     assert image.picture and image.identity
-    if not (proposal := proposal_cache.cached(study, image.name, segmenter.hash)):
+    proposal = proposal_cache.cached(study, image.name, segmenter.hash)
+    if not proposal or stamp_now(study, image) != image.stamp:  # or it is another picture's
         proposal = segmenter.propose(image.picture.pixels, image.picture.header.size)
-        if stamp_of(study.folder / image.name) == image.identity.stamp:
+        if stamp_now(study, image) == image.stamp:
             proposal_cache.keep(study, image.name, proposal)
     return traced(proposal, style)

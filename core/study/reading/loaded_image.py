@@ -11,8 +11,9 @@ from dermotrace.core.images.read import read_preview
 from dermotrace.core.picture import Picture
 from dermotrace.core.storage.records import Revision
 from dermotrace.core.study import proposal_cache
-from dermotrace.core.study.identity import Identity, stamp_of
+from dermotrace.core.study.identity import Identity, Stamp, stamp_of
 from dermotrace.core.study.labels import Markings, markings_of
+from dermotrace.core.study.repeats import original
 from dermotrace.core.study.revising import Standing, standing_of
 from dermotrace.core.study.study import Study
 
@@ -40,6 +41,16 @@ class LoadedImage:
     proposal: Proposal | None = None
     theirs: tuple[Revision, Draft] | None = None
     their_labels: Markings = field(default_factory=dict)
+
+    @property
+    def stamp(self) -> Stamp | None:
+        """That of the file that it was read from."""
+        return self.identity.stamp if self.identity else None
+
+
+def stamp_now(study: Study, image: LoadedImage) -> Stamp | None:
+    """That of the file which has the image's name by now. None if it is out of reach."""
+    return stamp_of(study.folder / original(image.name))
 
 
 def load_image(

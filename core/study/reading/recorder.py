@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 from dermotrace.core.errors import UserError
@@ -12,7 +13,8 @@ from dermotrace.core.storage.records import (
     Revision,
     State,
 )
-from dermotrace.core.study.reading.loaded_image import LoadedImage
+from dermotrace.core.study.identity import Stamp
+from dermotrace.core.study.reading.loaded_image import LoadedImage, stamp_now
 from dermotrace.core.study.reading.other_windows import OwnRevisions
 from dermotrace.core.study.reading.steps import Change, Step, renewed
 from dermotrace.core.study.reading.visibility import Visibility
@@ -30,7 +32,10 @@ class Outdated(UserError):
 
 
 class Recorder(Visibility):
-    """The part of `ReadingSession` that turns steps into records, and keeps them for undo."""
+    """The part of `ReadingSession` that turns steps into records, and keeps them for undo.
+
+    `look_at_file` is asked before an acceptance. A window gives one that cannot keep it waiting.
+    """
 
     def __init__(
         self,
@@ -41,6 +46,7 @@ class Recorder(Visibility):
         model: str = "",
     ) -> None:
         super().__init__(study, reference, blind=blind, model=model)
+        self.look_at_file: Callable[[Study, LoadedImage], Stamp | None] = stamp_now
         self._stacks: dict[str, tuple[list[Step], list[Step]]] = defaultdict(lambda: ([], []))
         self._images: WeakValueDictionary[str, LoadedImage] = WeakValueDictionary()
         self._own = OwnRevisions(study)

@@ -16,7 +16,7 @@ from dermotrace.core.storage.records import (
     State,
     Verdict,
 )
-from dermotrace.core.study.identity import Identity, stamp_of
+from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels import Marking, labels_of
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
 from dermotrace.core.study.reading.other_windows import restore_corrections
@@ -25,7 +25,6 @@ from dermotrace.core.study.reading.rules import OthersRules, rules_owner, same_r
 from dermotrace.core.study.reading.steps import Change, Entry, Step, entry
 from dermotrace.core.study.reading.styles import ReaderStyles
 from dermotrace.core.study.reference import Reference
-from dermotrace.core.study.repeats import original
 from dermotrace.core.study.revising import Standing
 from dermotrace.core.study.study import Study
 
@@ -227,7 +226,7 @@ class ReadingSession(Recorder):
 
     def _check_picture(self, image: LoadedImage) -> None:
         """A file that is out of reach is no obstacle: the work waits for it."""
-        stamp = stamp_of(self.study.folder / original(image.name))
+        stamp = self.look_at_file(self.study, image)
         if image.identity and stamp not in (None, image.identity.stamp):
             raise Outdated(
                 f"The file of {self.title(image.name)} has just been changed. Look at it again."

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from dermotrace.app.gui import launch
 from dermotrace.app.gui.common import theme
+from dermotrace.app.gui.state import file_watch
 
 from driving import Hands, wait_until
 
@@ -16,8 +17,9 @@ def themed(qapp):
 
 
 @pytest.fixture
-def open_window(qtbot):
+def open_window(qtbot, monkeypatch):
     """Opens real windows. The test fails if one raises, or leaves a thread behind."""
+    monkeypatch.setattr(file_watch, "PATIENCE_SECONDS", 10)  # a busy computer is no slow share
     windows, threads = [], set(threading.enumerate())
 
     def open_window(folder=None, reader="Ann", reference=None):

@@ -1,0 +1,50 @@
+"""Whether a loaded image's file has changed, found out without the GUI thread touching it."""
+
+import threading
+from weakref import WeakKeyDictionary
+
+from PySide6.QtCore import QObject, Signal
+
+from dermotrace.app.gui.common.workers import Workers
+from dermotrace.core.study.identity import Stamp
+from dermotrace.core.study.reading.loaded_image import LoadedImage, stamp_now
+from dermotrace.core.study.study import Study
+
+PATIENCE_SECONDS = 0.02
+
+
+class FileWatch(QObject):
+    """A disk answers at once. A slow share's answer comes later, and `changed` tells of it."""
+
+    changed = Signal(LoadedImage)
+
+    def __init__(self, workers: Workers) -> None:
+        super().__init__(workers)
+        self._lane = workers.lane("stamps")
+        self._found: WeakKeyDictionary[LoadedImage, Stamp | None] = WeakKeyDictionary()
+        self._answered = threading.Event()
+        self._answered.set()
+
+    def look(self, study: Study, image: LoadedImage) -> Stamp | None:
+        """The file's stamp or, if that is slow to come, the last one known.
+
+        It does not wait at all while an earlier look is unanswered.
+        """
+
+        def read() -> None:
+            self._found[image] = stamp_now(study, image)
+            answered.set()
+
+        patience = PATIENCE_SECONDS if self._answered.is_set() else 0
+        self._answered = answered = threading.Event()
+        self._lane.submit(read, lambda _: self._tell(image), key="look")
+        answered.wait(patience)
+        return self._found.get(image, image.stamp)
+
+    def has_changed(self, image: LoadedImage) -> bool:
+        """As of the last look that was answered."""
+        return self._found.get(image, image.stamp) != image.stamp
+
+    def _tell(self, image: LoadedImage) -> None:
+        if self.has_changed(image):
+            self.changed.emit(image)

@@ -1,0 +1,147 @@
+"""The main job, on a share that is slow or has hung."""
+
+import os
+import sys
+import threading
+import traceback
+from contextlib import contextmanager
+
+import pytest
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from dermotrace.app.gui.state import file_watch
+from dermotrace.core.storage.records import State
+from dermotrace.core.study.selection import select
+from dermotrace.core.study.study import Study
+
+from driving import wait_until
+from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, put
+
+LISTENERS = []
+
+
+def tell(path):
+    for listener in LISTENERS:
+        listener(path)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def audited():
+    """A hook cannot be taken off again, so it stays, with nobody listening."""
+
+    def hook(event, arguments):
+        if LISTENERS and arguments and event.startswith(("open", "os.", "sqlite3.connect")):
+            tell(arguments[0])
+
+    sys.addaudithook(hook)
+
+
+class Share:
+    """`touches` are the GUI thread's, and any under the `lock` that it takes for each record.
+
+    While it hangs, `stuck` has the other threads' names.
+    """
+
+    def __init__(self, folder, lock):
+        self.lock = lock
+        self.folder, self.touches, self.stuck = str(folder), [], set()
+        self.answers, self.gave_up = threading.Event(), False
+        self.answers.set()
+
+    def __call__(self, path):
+        if not (isinstance(path, str | os.PathLike) and str(path).startswith(self.folder)):
+            return
+        if threading.current_thread() is threading.main_thread() or self.lock._is_owned():
+            self.touches.append("".join(traceback.format_stack(limit=12)))
+        elif not self.answers.is_set():
+            self.stuck.add(threading.current_thread().name)
+            if not self.answers.wait(20):  # the GUI thread is waiting for this one
+                self.gave_up = True
+                self.answers.set()
+
+
+@pytest.fixture
+def watched(hands, clinic, monkeypatch):
+    """Within it, the GUI thread may neither touch the clinic's files nor wait for them."""
+
+    def reporting(call):  # these raise no audit event
+        return lambda path, *more, **options: (tell(path), call(path, *more, **options))[1]
+
+    @contextmanager
+    def watched(*, hung=False):
+        share = Share(clinic, hands.document.study._lock)
+        with monkeypatch.context() as patch:
+            for name in ("stat", "lstat", "access"):
+                patch.setattr(os, name, reporting(getattr(os, name)))
+            if hung:
+                patch.setattr(file_watch, "PATIENCE_SECONDS", 0.02)
+                share.answers.clear()
+            LISTENERS.append(share)
+            try:
+                yield share
+            finally:
+                LISTENERS.clear()
+                share.answers.set()
+        assert not share.touches, share.touches[0]
+        assert not share.gave_up
+
+    return watched
+
+
+def press(hands, *names):
+    """Without waiting for the lanes."""
+    for name in names:
+        hands.window.commands[name].trigger()
+        hands.window.repaint()
+        QApplication.processEvents()
+
+
+def test_the_gui_thread_touches_no_file_of_the_study_in_the_main_job(hands, images, watched):
+    put(Study(images, "Bob"), FOURTH, disc())
+    with watched():
+        hands.click((330, 150))
+        for name in ("undo", "redo", "accept", "flag", "next", "previous"):
+            hands.command(name)
+        QTest.keyClicks(hands.window.side.note, "fades")
+        hands.window.folders.refresh()
+        hands.settle()
+        hands.command("contact_sheet")
+        hands.push("Select all")
+        hands.push("Accept selected")
+    study = Study(images, "Ann")
+    assert (study.state(THIRD), study.work(SECOND).note) == (State.ACCEPTED, "fades")
+    assert hands.document.study.colleagues == ["Bob"]
+
+
+def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, images, watched):
+    with watched(hung=True) as share:
+        hands.window.folders.refresh(quickly=False)
+        wait_until(lambda: "upkeep_0" in share.stuck)
+        hands.stroke([(330, 150)], release=False)
+        hands.mouse("Release", (330, 150))
+        corrected = hands.outline
+        press(hands, "undo", "redo", "accept", "flag", "next")
+        assert (hands.document.name, hands.window.status.saved.text()) == (THIRD, "Saving…")
+    hands.settle()
+    study = Study(images, "Ann")
+    assert (study.state(FIRST), study.state(SECOND)) == (State.ACCEPTED, State.FLAGGED)
+    assert outline_of(study, FIRST) == corrected
+
+
+def test_an_outline_never_passes_to_a_new_picture_that_the_share_was_slow_to_tell_of(
+    hands, images, watched
+):
+    (images / SECOND).write_bytes((images / THIRD).read_bytes())
+    with watched(hung=True):
+        press(hands, "next")
+        old = hands.document.image
+        press(hands, "accept", "previous")
+        assert hands.document.study.state(SECOND) == State.ACCEPTED
+    hands.settle()
+    assert hands.document.name == SECOND
+    assert not hands.document.image.identity.same_picture(old.identity)
+    assert hands.document.image.standing.state == State.NEW
+    study = Study.settled(images, "Ann")
+    assert select(hands.document.study) == select(study) == []
+    assert [work.sighting.digest for work in study.missing] == [old.identity.digest]
