@@ -102,7 +102,7 @@ def paint_draft(pen: Pen, draft: Draft, look: Look, document: Document) -> None:
 def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None:
     """The scale bar, and a word on why there may be no outline."""
     if words := _status(document, look):
-        pen.tag(QPointF(14, 40), words)
+        pen.tag(QPointF(14, area.top() + 40), words)
     study, image = document.study, document.image
     spacing, source = (
         study.scale(image.name, image.picture.header)

@@ -15,6 +15,8 @@ from dermotrace.core.storage.records import State
 APPEARANCES = ("System", "Light", "Dark")
 ACCENT = "#1B6FB5"
 WARNING = "#D9822B"
+WARNING_TEXT = "#A85400", "#F0A050"
+"""On light and on dark."""
 STATES = {
     State.NEW: ("mdi6.circle-outline", "#8A8F96"),
     State.EDITED: ("mdi6.pencil", "#3D9BE0"),
@@ -55,6 +57,10 @@ def apply_theme(app: QApplication) -> None:
     app.setStyle("Fusion")
     app.setPalette(palette)
     app.setStyleSheet((resources.FOLDER / "theme.qss").read_text("utf-8"))
+
+
+def warning_text(palette: QPalette) -> QColor:
+    return QColor(WARNING_TEXT[palette.color(Role.Base).lightnessF() < 0.5])
 
 
 def icon(name: str, colour: str | None = None) -> QIcon:

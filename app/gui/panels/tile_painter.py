@@ -11,7 +11,7 @@ from PySide6.QtCore import (
     QSize,
     Qt,
 )
-from PySide6.QtGui import QColor, QImage, QPainter, QPalette, QPen, QPixmap
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from dermotrace.app.gui.canvas.painting import BACKDROP, Pen
@@ -34,7 +34,10 @@ VERDICT_SYMBOLS = {
     "Sent back": State.FLAGGED,
     "Settled": State.ACCEPTED,
 }
-ROW, CELL, SYMBOL = QSize(150, 58), QSize(200, 200), QSize(15, 15)
+ROW, SYMBOL = QSize(150, 58), QSize(15, 15)
+NARROWEST_CELL = 200
+TINT = 0.16
+"""Of a selected tile: faint, so that it casts no colour on the skin beside it."""
 
 
 class TilePainter(QStyledItemDelegate):
@@ -51,11 +54,12 @@ class TilePainter(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         text = 2 * option.fontMetrics.height()
-        return (
-            QSize(CELL.width(), 157 + text)
-            if self._grid
-            else QSize(ROW.width(), max(ROW.height(), text + 12))
-        )
+        if not self._grid:
+            return QSize(ROW.width(), max(ROW.height(), text + 12))
+        scroll_bar = self._view.style().pixelMetric(QStyle.PixelMetric.PM_ScrollBarExtent)
+        room = max(self._view.width() - scroll_bar - 2, NARROWEST_CELL)
+        width = room // (room // NARROWEST_CELL)
+        return QSize(width, _picture_height(width - 12) + 20 + text)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         session, names = self._state.document.session, self._state.queue.names
@@ -64,15 +68,12 @@ class TilePainter(QStyledItemDelegate):
         name = names[index.row()]
         box = option.rect.adjusted(6, 5, -6, -5)
         palette = option.palette
-        selected = bool(option.state & QStyle.StateFlag.State_Selected)
         painter.save()
-        if selected:
-            painter.fillRect(
-                option.rect.adjusted(1, 1, -1, -1) if self._grid else option.rect,
-                palette.highlight(),
-            )
+        if option.state & QStyle.StateFlag.State_Selected:
+            self._paint_selection(painter, option)
         if self._grid:
-            frame, text = QRect(box.topLeft(), QSize(box.width(), 141)), box.adjusted(0, 145, 0, 0)
+            frame = QRect(box.topLeft(), QSize(box.width(), _picture_height(box.width())))
+            text = box.adjusted(0, frame.height() + 4, 0, 0)
         else:
             frame, text = QRect(box.topLeft(), QSize(64, box.height())), box.adjusted(72, 0, 0, 0)
         is_pictured = self.ready and not session.conceals_repeats
@@ -96,11 +97,7 @@ class TilePainter(QStyledItemDelegate):
             QRect(text.left(), top + n * (metrics.height() + 1), text.width(), metrics.height())
             for n in (0, 1)
         )
-        painter.setPen(
-            palette.color(
-                QPalette.ColorRole.HighlightedText if selected else QPalette.ColorRole.Text
-            )
-        )
+        painter.setPen(palette.text().color())
         painter.drawText(
             first,
             0,
@@ -108,21 +105,29 @@ class TilePainter(QStyledItemDelegate):
                 short_name(session.title(name)), Qt.TextElideMode.ElideMiddle, first.width()
             ),
         )
-        if not selected:
-            painter.setPen(
-                QColor(theme.WARNING)
-                if urgent
-                else palette.color(QPalette.ColorRole.PlaceholderText)
-            )
+        painter.setPen(theme.warning_text(palette) if urgent else palette.placeholderText().color())
         painter.drawText(
             second.adjusted(19, 0, 0, 0),
             0,
             metrics.elidedText(words, Qt.TextElideMode.ElideRight, second.width() - 19),
         )
         if self.ready:
-            symbol = _symbol(state, selected, self._view.devicePixelRatioF())
+            symbol = _symbol(state, self._view.devicePixelRatioF())
             painter.drawPixmap(second.left(), second.center().y() - SYMBOL.height() // 2, symbol)
         painter.restore()
+
+    def _paint_selection(self, painter: QPainter, option: QStyleOptionViewItem) -> None:
+        accent = option.palette.link().color()
+        tint = QColor(accent)
+        tint.setAlphaF(TINT)
+        if self._grid:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(accent, 2))
+            painter.setBrush(tint)
+            painter.drawRoundedRect(option.rect.adjusted(2, 2, -2, -2), 4, 4)
+        else:
+            painter.fillRect(option.rect, tint)
+            painter.fillRect(QRect(option.rect.topLeft(), QSize(3, option.rect.height())), accent)
 
     def _paint_picture(
         self, painter: QPainter, frame: QRect, name: str, picture: QImage | None
@@ -157,6 +162,10 @@ class TilePainter(QStyledItemDelegate):
             pen.painter.drawEllipse(frame.bottomLeft() + QPoint(9 + 13 * place, -8), 4, 4)
 
 
+def _picture_height(width: int) -> int:
+    return 3 * width // 4
+
+
 def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool]:
     """The tile's second line, and whether it calls for attention."""
     if session.reviewing:
@@ -179,7 +188,6 @@ def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool
 
 
 @cache
-def _symbol(state: State, selected: bool, ratio: float) -> QPixmap:
+def _symbol(state: State, ratio: float) -> QPixmap:
     """Drawn once: an icon is painted by Python code, which is slow for a list full of them."""
-    name, colour = theme.STATES[state]
-    return theme.icon(name, "white" if selected else colour).pixmap(SYMBOL, ratio)
+    return theme.icon(*theme.STATES[state]).pixmap(SYMBOL, ratio)

@@ -96,6 +96,21 @@ def test_the_contact_sheet_takes_the_place_of_the_list_and_keeps_its_search(hand
     assert window.selected() == [FIRST]
 
 
+def test_cells_fill_the_sheet_and_a_selection_is_only_tinted(hands):
+    hands.command("contact_sheet")
+    tiles = hands.window.contact_sheet.tiles
+    tiles.selectAll()
+    for width in (1300, 1190):
+        hands.window.resize(width, 740)
+        hands.settle()
+        first = tiles.model().index(0, 0)
+        wait_until(lambda first=first: tiles.width() % tiles.visualRect(first).width() < 25, 10)
+    cell = tiles.visualRect(first)
+    beside_caption = QRect(cell.bottomRight() - QPoint(12, 12), cell.bottomRight())
+    colour = tiles.viewport().grab(beside_caption).toImage().pixelColor(0, 0)
+    assert 0.03 < abs(colour.lightnessF() - tiles.palette().base().color().lightnessF()) < 0.15
+
+
 def test_the_buttons_of_dialogs_have_no_icons(qtbot):
     qtbot.addWidget(buttons := QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel))
     hint = buttons.style().StyleHint.SH_DialogButtonBox_ButtonsHaveIcons
