@@ -4,6 +4,7 @@ Both add a smooth correction to the outline's field, chosen (as a Gaussian proce
 just enough at the reader's points and nothing along the stretches that they set by hand.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -25,6 +26,7 @@ from dermotrace.core.editing.pigment import colours, pigment
 from dermotrace.core.editing.spots import blob_at, ringed_spot, seed_through
 from dermotrace.core.geometry.outline import Outline, Point, polygons
 from dermotrace.core.geometry.rings import Ring, bump, map_rings
+from dermotrace.core.picture import Pixels
 
 # These were fitted with tests/benchmarks/effort.py, on training and validation images.
 REACH = 0.55
@@ -33,7 +35,11 @@ RADII_PER_LOGIT, STEEPEST = 0.06, 3.0
 TRUSTED_MISS, DOUBT, MOST_DOUBT = 0.3, 0.5, 0.85
 """A click that misses by more radii than this casts doubt on the outline's whole shape."""
 FAR_SIDE = 0.8, 1.3
-"""Radii from a later click between which it stops pulling the outline into the pigment."""
+"""Radii from a later or deep click between which it stops pulling the outline into the pigment."""
+DEEP = 0.3
+"""A first click that misses by fewer radii may tighten the outline all round, even in pigment."""
+BEYOND = 0.25
+"""What lies beyond a deep click counts as this many radii farther from it."""
 HELD_SAMPLES = 96
 LOOSEST = 0.6
 """At the slider's end, the outline moves by up to this share of the lesion's radius."""
@@ -134,9 +140,9 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
         draft = draft.released(foot.buffer(2 * miss + 2 * touch))
     draft = replace(draft, points=(*draft.points, point))
     field, spots = _field(grid, outline, guide, radius), np.array([p.at for p in draft.points])
-    floor = _floor(grid, field, guide) if len(spots) > 1 else None
-    away = grid.distances(np.array([point.at]))[..., 0] / np.float32(radius)
-    far = np.clip((away - FAR_SIDE[0]) / (FAR_SIDE[1] - FAR_SIDE[0]), 0, 1)
+    before, picture = field > 0, _picture(grid, guide)
+    floor = _floor(field, picture) if len(spots) > 1 or miss > DEEP * radius else None
+    far = _far_side(grid, point.at, outline.nearest(point.at), radius)
     doubt = min(DOUBT * (miss / outline.radius - TRUSTED_MISS), MOST_DOUBT)
     if len(spots) > 1 and doubt > 0 and draft.held.is_empty:
         field += np.float32(doubt) * (round_shape(grid, spots) / np.float32(radius) - field)
@@ -148,21 +154,39 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
             # The guard fades out just beyond the pigment, so that it leaves no step there.
             bent += far * np.clip(1 + floor / 0.1, 0, 1) * np.maximum(floor - bent, 0)
         if len(outline.parts) == 1 and draft.held.is_empty:
-            bent = without_offshoots(grid, bent, anchors)
+            bent = without_offshoots(grid, bent, anchors, before, picture)
         if cv2.connectedComponents((bent > 0).view(np.uint8))[0] - 1 <= len(outline.parts):
             break
     return _settle(draft, grid, bent)
 
 
-def _floor(grid: Grid, field: np.ndarray, guide: Guide) -> np.ndarray:
+def _far_side(grid: Grid, click: Point, foot: Point, radius: float) -> np.ndarray:
+    """From 0 to 1, how clearly each cell is on a side that a click did not touch.
+
+    A deep click is near every side, so what lies beyond it, seen from the border, is far too.
+    """
+    away, from_foot = np.moveaxis(grid.distances(np.array([click, foot])), 2, 0) / np.float32(
+        radius
+    )
+    if (miss := math.dist(click, foot) / radius) > DEEP:
+        away = np.maximum(away, from_foot - miss + BEYOND)
+    return np.asarray(np.clip((away - FAR_SIDE[0]) / (FAR_SIDE[1] - FAR_SIDE[0]), 0, 1))
+
+
+def _picture(grid: Grid, guide: Guide) -> Pixels | None:
+    """The colours at the grid's cells. They are asked only where the model may be."""
+    return None if guide.logits is None or guide.pixels is None else colours(grid, guide.pixels)
+
+
+def _floor(field: np.ndarray, picture: Pixels | None) -> np.ndarray:
     """The least that the field should stay, for the outline to keep the pigment that it has.
 
-    Colour is asked only where the model may be. Without it, all that is inside counts as pigment.
+    Without the colours, all that is inside counts as pigment.
     """
     floor = np.minimum(field, np.float32(0.1))
-    if guide.logits is None or guide.pixels is None:
+    if picture is None:
         return floor
-    likeness, contrast = pigment(colours(grid, guide.pixels), field > 0.1, field < -0.05, 0.15)
+    likeness, contrast = pigment(picture, field > 0.1, field < -0.05, 0.15)
     return np.minimum(floor, cv2.GaussianBlur(likeness, (0, 0), 2) * np.minimum(contrast / 20, 1))
 
 

@@ -16,7 +16,7 @@ class Pull:
     """One drag: the place grabbed follows the pointer, and `reach` to each side follows smoothly.
 
     A long drag takes in more of the outline so as to leave no spike, but never a border point,
-    nor a held stretch beyond the reach.
+    nor a held stretch beyond the reach, nor the far half, which would follow it into the lesion.
     """
 
     def __init__(self, draft: Draft, grab: Point, reach: float) -> None:
@@ -47,7 +47,8 @@ class Pull:
 
     def weights(self, distance: float) -> np.ndarray:
         """How much of the drag each vertex follows, from 0 to 1."""
-        behind, ahead = np.minimum(max(self.reach, 1.5 * distance), self.room)
+        spread = max(self.reach, min(1.5 * distance, self.grip.ring.length / 4))
+        behind, ahead = np.minimum(spread, self.room)
         return bump(np.abs(self.offsets) / np.where(self.offsets < 0, behind, ahead))
 
     def curve(self, to: Point) -> np.ndarray:

@@ -20,6 +20,10 @@ GRAB = 9
 """Screen pixels within which a press takes hold of a point or of the outline."""
 NEAR_PIXELS, NEAR_RADII = 30, 0.35
 """A path's end belongs to the outline if it is within either of these."""
+NARROWEST_LOOP = 16
+"""Screen pixels. Anything narrower is a shaky click, or a drag that was put back."""
+FAR_RADII = 2.0
+"""A click that is farther than this from the outline is more often a slip than its border."""
 
 
 class Meaning(Enum):
@@ -50,6 +54,14 @@ def meaning(outline: Outline, path: Sequence[Point], pixel: float) -> Meaning:
         return Meaning.STROKE
     held = ring.dwithin(start, GRAB * pixel) and not ring.dwithin(end, near)
     return Meaning.DRAG if held else Meaning.STRAY
+
+
+def may_be_a_slip(outline: Outline, click: Point, pixel: float) -> bool:
+    """Whether a click is so far outside the outline, or the picture, that it should be repeated."""
+    off_picture = math.dist(click, outline.clamp(click)) > GRAB * pixel
+    radii = NEAR_RADII if off_picture else FAR_RADII
+    reach = max(radii * outline.radius, NEAR_PIXELS * pixel)
+    return not (outline.is_empty or outline.shape.dwithin(shapely.Point(click), reach))
 
 
 def goes_round(path: Sequence[Point]) -> bool:
@@ -90,8 +102,20 @@ def _nearest_ring(
 def _is_loop(outline: Outline, path: Sequence[Point], pixel: float) -> bool:
     length, gap = shapely.LineString(path).length, math.dist(path[-1], path[0])
     on_border = all(outline.distance(path[end]) <= GRAB * pixel for end in (0, -1))
-    closed = gap < (2 * GRAB * pixel if on_border else 0.25 * length)
-    return bool(closed and enclosed(path).area > 0.015 * length**2)
+    if gap >= (2 * GRAB * pixel if on_border else 0.25 * length):
+        return False
+    if gap >= 2 * GRAB * pixel and _is_open_to_border(outline, path, pixel):
+        return False
+    area = enclosed(path)
+    width = 4 * area.area / area.length if area.area else 0
+    return bool(area.area > 0.015 * length**2 and width >= NARROWEST_LOOP * pixel)
+
+
+def _is_open_to_border(outline: Outline, path: Sequence[Point], pixel: float) -> bool:
+    """Whether it is a U with both ends near the border, as round a deep notch or a long lobe."""
+    mouth = np.subtract(path[-1], path[0])
+    near = all(outline.distance(path[end]) <= NEAR_PIXELS * pixel for end in (0, -1))
+    return bool(near and mouth @ mouth > 0.75 * np.ptp(np.array(path) @ mouth))
 
 
 def _leads_across(ring: shapely.LinearRing, path: Sequence[Point], pixel: float) -> bool:

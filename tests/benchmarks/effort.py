@@ -5,7 +5,8 @@
 The reader starts from the proposal. Each gesture is one click on the true border: of its pixels
 that touch the largest wrong region, the one farthest from the outline. The editor gets only the
 point. An image that has not got there after 20 clicks counts 20. The reader then accepts the
-outline as it stands, and the style learns from that outline, never from the mask.
+outline as it stands, and the style learns from that outline, never from the mask. A click so far
+off that the window asks for it again counts twice.
 """
 
 import argparse
@@ -16,13 +17,15 @@ import cv2
 import numpy as np
 
 from dermotrace.core import Outline, Style, read_mask
-from dermotrace.core.editing import border_points
+from dermotrace.core.editing import border_points, gestures
 from dermotrace.core.editing.draft import Draft
 
 GOALS, MOST = (0.90, 0.95), 20
 MARGINS = {"plain": 0.0, "wider": 0.3, "tighter": -0.2}
 """How far outside the physician's mask each reader draws, in radii of the lesion."""
 WARM_UP = 4
+SCREEN = 800
+"""Screen pixels across the picture."""
 
 
 def border_of(mask):
@@ -70,6 +73,8 @@ def correct(proposal, truth, miss, rng):
             return curve, draft.outline
         angle = rng.uniform(0, 2 * np.pi)
         point = next_click(mask, truth) + miss * diameter * np.array([np.cos(angle), np.sin(angle)])
+        if gestures.may_be_a_slip(draft.outline, tuple(point), max(truth.shape) / SCREEN):
+            curve.append(curve[-1])
         draft = border_points.click(draft, tuple(point), proposal.guide)
 
 
@@ -88,7 +93,7 @@ def sitting(cases, margin=0.0, miss=0.0, learns=True):
 def summary(curves, style):
     result = {"images": len(curves)}
     for goal in GOALS:
-        clicks = [next((n for n, dice in enumerate(c) if dice >= goal), MOST) for c in curves]
+        clicks = [next((n for n, d in enumerate(c[:MOST]) if d >= goal), MOST) for c in curves]
         result[f"to {goal:.2f}"] = round(float(np.mean(clicks)), 2)
         result[f"to {goal:.2f}, from the fifth"] = round(float(np.mean(clicks[WARM_UP:])), 2)
         result[f"never {goal:.2f}"] = sum(bool(max(curve) < goal) for curve in curves)

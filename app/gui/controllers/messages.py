@@ -7,7 +7,7 @@ from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.log import log_exception, log_path
 from dermotrace.core.settings import read_settings, remember
 from dermotrace.core.storage.records import State
-from dermotrace.core.study.reading import Change
+from dermotrace.core.study.reading import Change, Step
 
 FIRST_HINT = "Click where the border should be, or drag the outline. When it is right, press Enter."
 
@@ -17,7 +17,9 @@ class MessageController(Controller):
         super().__init__(window)
         document, banners = self.document, self.banners
         self._taught = read_settings().taught
-        document.notice.connect(banners.say)
+        self._notice: tuple[str, list[Step]] | None = None
+        document.notice.connect(self._show_notice)
+        document.changed.connect(self._follow_notice)
         document.moved.connect(partial(banners.dismiss, "notice", "finished"))
         self.workers.problem.connect(partial(banners.say, topic="problem", urgent=True))
         self.state.model.notice.connect(partial(banners.say, topic="model", urgent=True))
@@ -33,6 +35,18 @@ class MessageController(Controller):
             f"Details are in {log_path()}."
         )
         self.banners.say(words, "problem", urgent=True)
+
+    def _show_notice(self, words: str) -> None:
+        self.banners.say(words)
+        self._notice = words, self.document.done[-1:]
+
+    def _follow_notice(self) -> None:
+        """A notice such as "Nothing was cut" goes at the next step, of which it would be untrue."""
+        if self._notice and self.document.done[-1:] != self._notice[1]:
+            banner = self.banners.shown.get("notice")
+            if banner and banner.words.text() == self._notice[0]:
+                self.banners.dismiss("notice")
+            self._notice = None
 
     def _show_failed_save(self) -> None:
         saver = self.state.saver

@@ -7,7 +7,8 @@ from dermotrace.core.editing import border_points, edits
 from dermotrace.core.editing.closer_look import CloserLook
 from dermotrace.core.editing.distance_field import Guide
 from dermotrace.core.editing.draft import Draft
-from dermotrace.core.editing.gestures import Meaning, grabbed, meaning, trimmed
+from dermotrace.core.editing.drag import Pull
+from dermotrace.core.editing.gestures import Meaning, grabbed, may_be_a_slip, meaning, trimmed
 
 from making import SIZE, cone, disc
 
@@ -45,6 +46,10 @@ def circle(x, y, radius, degrees=350):
         (line((190, 145), (212, 160)), Meaning.STRAY),
         (circle(200, 150, 20), Meaning.LOOP),
         (circle(270, 150, 6), Meaning.LOOP),
+        (circle(200, 150, 1.5), Meaning.STRAY),
+        (line((260, 150), (245, 149), (245, 151.5), (260, 151)), Meaning.DRAG),
+        (line((256, 144), (220, 144), (220, 156), (256, 156)), Meaning.STROKE),
+        (circle(238, 150, 18, 320), Meaning.LOOP),
     ],
 )
 def test_what_a_path_means(path, meant):
@@ -83,12 +88,38 @@ def test_a_loop_inside_a_part_replaces_that_part_alone():
     assert edits.narrow_to(two, circle(250, 150, 25)) is None
 
 
+def test_a_long_drag_leaves_the_far_half_where_it_is():
+    outline = Pull(Draft(disc()), (260, 150), 20).finish((395, 150)).outline
+    assert outline.distance((395, 150)) < 0.1
+    assert (disc().shape - outline.shape).area < 1
+
+
+def test_only_a_click_far_outside_the_outline_or_off_the_picture_may_be_a_slip():
+    assert may_be_a_slip(disc(), (10, 10), PIXEL)
+    assert may_be_a_slip(disc(), (200, -10), PIXEL)
+    assert not may_be_a_slip(disc(), (200, 1), PIXEL)
+    assert not may_be_a_slip(disc(y=65), (200, -10), PIXEL)
+    assert not may_be_a_slip(disc(), (200, 150), PIXEL)
+
+
 @pytest.mark.parametrize("with_model", [True, False])
-def test_later_clicks_do_not_pull_the_far_side_into_the_pigment(with_model):
+@pytest.mark.parametrize("clicks", [[(336, 150)], [(200, 144), (336, 150)]])
+def test_a_click_on_one_lobe_of_a_waisted_lesion_keeps_the_other(with_model, clicks):
+    lobes = disc(110, 150, 55).shape | disc(290, 150, 50).shape | shapely.box(110, 142, 290, 158)
+    outline = disc().with_shape(lobes)
+    pixels = np.full((300, 400, 3), (220, 180, 160), np.uint8)
+    pixels[mask := outline.to_mask()] = (110, 70, 50)
+    guide = Guide(pixels, np.where(mask, 3, -3).astype(np.float32)) if with_model else Guide()
+    bent = border_points.through(Draft(outline), clicks, guide).outline
+    assert (bent.shape & disc(110, 150, 55).shape).area > 0.9 * np.pi * 55**2
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+@pytest.mark.parametrize("clicks", [[(262, 150), (232, 122), (232, 180), (226, 150)], [(215, 150)]])
+def test_later_or_deep_clicks_do_not_pull_the_far_side_into_the_pigment(with_model, clicks):
     pixels = np.full((300, 400, 3), (220, 180, 160), np.uint8)
     pixels[disc().to_mask()] = (110, 70, 50)
     guide = Guide(pixels, cone() / 8) if with_model else Guide()
-    clicks = [(262, 150), (232, 122), (232, 180), (226, 150)]
     outline = border_points.through(Draft(disc(radius=62)), clicks, guide).outline
     assert outline.shape.bounds[0] < 141.5
 

@@ -20,8 +20,14 @@ from dermotrace.core.storage.history import BY_COLOUR
 
 STRAY = (
     "That line did not start and end at the outline, so nothing was changed. To outline "
-    "something else, draw a loop round it."
+    "something else, draw a loop round it, and zoom in if it is small."
 )
+FAR = (
+    "That click was far from the outline, so nothing was changed. If the border really is there, "
+    "click again."
+)
+REPEAT = 60
+"""Screen pixels within which a click repeats another. The notice shifts the picture a little."""
 NO_OUTLINE = "There is no outline to change yet. Click on the lesion, or draw a loop round it."
 
 
@@ -39,6 +45,7 @@ class Border(Tool):
         self._assistant = assistant
         self._held_point: int | None = None
         self._pull: Pull | None = None
+        self._doubted: tuple[Draft, Point] | None = None
 
     @property
     def replaces_outline(self) -> bool:
@@ -101,8 +108,18 @@ class Border(Tool):
             self._assistant.snap(self._stretch_at(draft, point))
         elif added := border_points.add_spot(draft, point, document.guide):
             document.apply(BY_COLOUR, added)
+        elif self._doubts(draft, point):
+            document.notice.emit(FAR)
         elif self._held_point is None:
             document.apply("Border point", border_points.through(draft, [point], document.guide))
+
+    def _doubts(self, draft: Draft, point: Point) -> bool:
+        """Whether a click may be a slip, and does not repeat the one that was last doubted."""
+        last, self._doubted = self._doubted, None
+        repeated = last and last[0] == draft and math.dist(last[1], point) <= self.in_image(REPEAT)
+        if not repeated and gestures.may_be_a_slip(draft.outline, point, self.in_image(1)):
+            self._doubted = draft, point
+        return self._doubted is not None
 
     def _follow_path(self, gesture: Gesture) -> None:
         document, draft, path = self.document, gesture.draft, gesture.points

@@ -66,6 +66,16 @@ def test_a_drag_from_beside_the_line_moves_it_and_a_stray_or_idle_gesture_change
     assert [covers(hands, (265, y)) for y in (144, 156)] == [True, True]
 
 
+def test_a_far_click_counts_only_when_repeated_and_its_notice_then_goes(hands):
+    hands.click((20, 20))
+    hands.click((20, 280))
+    assert (hands.outline, hands.document.done) == (disc(), [])
+    assert "far from the outline" in hands.messages
+    hands.click((22, 278))
+    assert hands.outline.distance((22, 278)) < 0.5
+    assert "far from the outline" not in hands.messages
+
+
 def test_a_loop_adds_a_part_and_there_are_four_ways_to_cut_one_out(hands):
     hands.stroke(arc(300, 100, 15, 0, 340, 20))
     hands.stroke(arc(175, 150, 10, count=20), modifier=ALT)
