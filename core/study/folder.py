@@ -21,7 +21,7 @@ from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of
-from dermotrace.core.study.relinking import Placement, last_name
+from dermotrace.core.study.relinking import MissingWork, Placement, last_name
 from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
 
@@ -179,6 +179,7 @@ class StudyFolder:
     def recognise(self, identity: Identity) -> bool:
         """Make sure that the work under a name is on this picture. Returns whether any moved."""
         identity = replace(identity, name=original(identity.name))
+        self._read_prints(identity)
         with self._lock:
             if self._is_outdated(identity):
                 return False
@@ -235,9 +236,13 @@ class StudyFolder:
             worked = {name for _, name in claims if name}
             stamps = {name: stamp_of(f"{self.folder}/{name}") for name in worked}
         with self._lock:
-            placement = Placement(self._placement.verified, self._placement.refuted)
+            old = self._placement
+            missing = MissingWork(old.missing.prints)
+            placement = Placement(old.verified, old.refuted, missing=missing)
             placement.place(self.folder, listing.images, self._archive.journals, stamps)
             self.listing, self.problems, self._placement = listing, problems, placement
+        for size in {identity.header.size for identity in list(self._looks.values())}:
+            missing.read_prints(size)  # or the reader's next record would have to
         return news
 
     def follow_rename(self) -> None:
@@ -261,6 +266,14 @@ class StudyFolder:
             was, self._listed = self._listed, self.folder
         changed = (stamp != stamp_of(f"{self.folder}/{name}") for name, stamp in recent.items())
         return was != self.folder or any(changed)
+
+    def _read_prints(self, identity: Identity) -> None:
+        """Bring into memory what `recognise` compares, so that it reads no store under the lock."""
+        for work in self.works_on(identity.name):
+            if work.sighting.digest != identity.digest:
+                with suppress(UserError):
+                    work.journal.blob(work.sighting.fingerprint)
+        self._placement.missing.read_prints(identity.header.size)
 
     def _is_outdated(self, identity: Identity) -> bool:
         """Whether a later look at the file found another picture."""

@@ -18,9 +18,13 @@ from dermotrace.core.study.repeats import KEY_SUFFIX
 
 
 class MissingWork:
-    """Work that has no image, indexed so that a picture finds its own without trying them all."""
+    """Work that has no image, indexed so that a picture finds its own without trying them all.
 
-    def __init__(self) -> None:
+    `prints` are the fingerprints that have been read, by their names.
+    """
+
+    def __init__(self, prints: dict[str, bytes] | None = None) -> None:
+        self.prints = {} if prints is None else prints
         self._works: dict[Work, None] = {}
         self._by_digest: dict[str, list[Work]] = defaultdict(list)
         self._by_pixels = PictureIndex[Work]()
@@ -61,16 +65,21 @@ class MissingWork:
         ]
         return sorted(fitting, key=rank, reverse=True)
 
+    def read_prints(self, size: Size) -> None:
+        """Read now the fingerprints that `on` will need for a picture of this size."""
+        by_journal = defaultdict(list)
+        for work in list(self._unindexed.get(size, ())):
+            if work.sighting.fingerprint not in self.prints:
+                by_journal[work.journal].append(work.sighting.fingerprint)
+        for journal, names in by_journal.items():
+            self.prints |= journal.blobs(names)
+
     def _index(self, size: Size) -> None:
         """Fingerprints are read only once a picture of their size is asked about."""
-        by_journal = defaultdict(list)
+        self.read_prints(size)
         for work in self._unindexed.pop(size, ()):
-            by_journal[work.journal].append(work)
-        for journal, works in by_journal.items():
-            prints = journal.blobs(work.sighting.fingerprint for work in works)
-            for work in works:
-                if colours := prints.get(work.sighting.fingerprint):
-                    self._by_pixels.add(colours, work)
+            if colours := self.prints.get(work.sighting.fingerprint):
+                self._by_pixels.add(colours, work)
 
 
 @dataclass

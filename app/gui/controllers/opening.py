@@ -126,7 +126,8 @@ class FolderController(Controller):
         """The study's, if it has fixed one, and otherwise the library's."""
         study, model = self.document.study, self.state.model
         try:
-            model.use(library.for_study(study) if study else library.in_use().path)
+            if not (study and model.hash and study.rules.model == model.hash):  # spare the share
+                model.use(library.for_study(study) if study else library.in_use().path)
         except (UserError, OSError) as error:
             model.do_without(error)
         self.document.changed.emit()

@@ -114,6 +114,24 @@ def test_the_gui_thread_touches_no_file_of_the_study_in_the_main_job(hands, imag
     assert hands.document.study.colleagues == ["Bob"]
 
 
+def test_changed_and_deleted_files_make_nobody_wait_either(hands, images, watched):
+    bob = Study(images, "Bob")
+    for name in (SECOND, FOURTH):
+        put(bob, name, disc())
+    (images / FOURTH).unlink()
+    with (images / SECOND).open("ab") as file:
+        file.write(b"a tag")
+    with watched():
+        hands.window.folders.refresh()
+        hands.settle()
+        hands.click((330, 150))
+        hands.command("accept")
+        hands.command("accept")
+    study = hands.document.study
+    assert [work.sighting.path for work in study.missing] == [FOURTH]
+    assert study.work(SECOND, "Bob").state == study.state(SECOND) == State.ACCEPTED
+
+
 def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, images, watched):
     with watched(hung=True) as share:
         hands.window.folders.refresh(quickly=False)
