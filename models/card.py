@@ -25,7 +25,7 @@ class Card:
 
     `margin` then moves that border out, or in, by a share of the lesion's radius.
     `flips` averages over mirrored views, and `zoom` looks again, closer, in a frame that is
-    `context` times the lesion's extent.
+    `context` times the lesion's extent, unless that is more than `widest` of the picture.
     `sources` are the public data sets that the weights learnt from, and `licence` their terms.
     """
 
@@ -37,6 +37,7 @@ class Card:
     flips: bool = False
     zoom: bool = False
     context: float = 2.6
+    widest: float = 0.8
     created: str = ""
     parent: str = ""
     data: str = ""

@@ -16,8 +16,8 @@ Run = Callable[[Pixels], Logits]
 
 WORKING_SIDE = 512
 MAP_SCALE = 2
-CLOSEST, WIDEST = 0.35, 0.8
-"""The closer look's side, as a share of the picture. A wider one would show nothing new."""
+CLOSEST = 0.35
+"""The least side of the closer look, as a share of the picture."""
 
 
 def resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -45,11 +45,11 @@ def logit_map(run: Run, pixels: Pixels, card: Card) -> Logits:
     height, width = (MAP_SCALE * side for side in card.size)
     logits = resized(_look(run, frame, card), height, width)
     box = Frame.around_mask(logits > card.threshold, card.context, CLOSEST)
-    if card.zoom and box.side <= WIDEST:
+    if card.zoom and box.side <= card.widest:
         on_frame, on_map = box.slices(frame.shape), box.slices(logits.shape)
         first = logits[on_map]
         closer = resized(_look(run, frame[on_frame], card, mirrored=True), *first.shape)
-        first += 0.5 * _feather(first.shape) * (closer - first)
+        first += 0.5 * (_feather(first.shape) if box.side < 1 else 1) * (closer - first)
     return logits.T.copy() if pixels.shape[0] > pixels.shape[1] else logits
 
 

@@ -25,6 +25,7 @@ RANGES = {
     "average": (0, 1),
     "teacher_weight": (0, 1),
     "context": (1, math.inf),
+    "widest": (0, 1),
 }
 KINDS = {str: "text in quotes", bool: "true or false"}
 
@@ -61,6 +62,7 @@ class Recipe:
     flips: bool = False
     zoom: bool = False
     context: float = 2.6
+    widest: float = 0.8
     checks: int = 8
 
     def __post_init__(self) -> None:

@@ -180,6 +180,7 @@ def _starting_model(run: Run, teacher: Model | None) -> Model:
         flips=recipe.flips,
         zoom=recipe.zoom,
         context=recipe.context,
+        widest=recipe.widest,
         parent=model_hash(run.start) if run.start else "",
         data=f"{len(run.training)} training and {len(run.validation)} validation images",
         sources=recipe.sources,

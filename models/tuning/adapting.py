@@ -12,7 +12,7 @@ from dermotrace.core.geometry.framing import Frame
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.models.card import Card
 from dermotrace.models.model import Model
-from dermotrace.models.preprocess import CLOSEST, WIDEST, logit_map
+from dermotrace.models.preprocess import CLOSEST, logit_map
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.loop import Loop, Step
 from dermotrace.models.training.recipe import load_recipe
@@ -85,7 +85,7 @@ def _views(samples: Sequence[Sample], card: Card) -> list[Sample]:
     for sample in samples if card.zoom else ():
         planes = np.dstack(sample.load())
         frame = Frame.around_mask(planes[..., 3] > 127, card.context, CLOSEST)
-        if frame.side <= WIDEST:
+        if frame.side < card.widest:
             views.append(replace(sample, source=planes[frame.slices(planes.shape)]))
     return views
 
