@@ -61,7 +61,7 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
     x, y = proposed.shape.bounds[2] + 15, proposed.shape.centroid.y
     hands.click((x, y))
     corrected = hands.outline
-    hands.click((30, 30))
+    hands.click((proposed.shape.centroid.x, proposed.shape.bounds[1] - 25))
     hands.key("Ctrl+Z")
     hands.key("Return")
     hands.key("+")
