@@ -204,6 +204,7 @@ def interact(kind, folder):
 def stalls(kind, folder):
     """The longest wait between two ticks of a 1 ms timer, during each kind of background work."""
     from dermotrace.app.gui.dialogs.export import ExportDialog
+    from dermotrace.models.tuning.outcome import LEARNING
 
     peer, ticks = kind(folder), []
     window, timer = peer.window, QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
@@ -226,11 +227,14 @@ def stalls(kind, folder):
     result["export"] = during(dialog.start.click, peer.rest)
     window.finetuning.dialog.begin()
     peer.rest()
-    job = window.finetuning.job
+    job, shares = window.finetuning.job, [0]
+    job.advanced.connect(lambda status: shares.append(status.share))
     result["finetune"] = during(
         window.finetuning.dialog.start.click,
-        lambda: spin(lambda: len(job.losses) > 20 or not job.process),
+        lambda: spin(lambda: shares[-1] > LEARNING + 0.03 or not job.process),
     )
+    assert job.process, "the fine-tune did not get as far as learning"
+    job.cancel()
     return result
 
 
