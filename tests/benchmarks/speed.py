@@ -109,6 +109,8 @@ class Bench:
                     shutil.rmtree(folder / "dermotrace-review", ignore_errors=True)
                 home = tempfile.mkdtemp(dir=self.scratch)
                 places = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "DERMOTRACE_HOME"), home)
+                if scenario == "review":  # another home is another computer, with its own index
+                    del places["DERMOTRACE_HOME"]
                 quiet = {
                     "QT_QPA_PLATFORM": "offscreen",
                     "QT_LOGGING_RULES": "*=false",
