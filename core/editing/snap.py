@@ -6,7 +6,6 @@ It works by region, not along the line, so it follows a notch as far in as its r
 import cv2
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
 from shapely import Geometry
 
 from dermotrace.core.editing.border_points import pinned
@@ -94,6 +93,8 @@ def _zone(own: Outline, stretch: Geometry) -> Geometry:
     corners = np.reshape(stretch.bounds, (2, 2))
     grid = Grid(corners[0] - 1.2 * reach, corners[1] + 1.2 * reach, own.size)
     cells = np.stack(np.meshgrid(grid.x, grid.y), axis=-1)
+    from scipy.spatial import KDTree  # slow to import
+
     to_stretch, to_rest = (
         KDTree(shapely.get_coordinates(line.segmentize(step))).query(cells, eps=0.02)[0]
         for line in (stretch, rest)

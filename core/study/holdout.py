@@ -11,8 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.file_names import place_of
 from dermotrace.core.images.near_duplicates import near_duplicates
@@ -159,6 +157,8 @@ def _inherit(cases: Sequence[Case], groups: Sequence[Sequence[int]]) -> list[Cas
 
 
 def _linked(cases: Sequence[Case]) -> list[list[int]]:
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
     sets = DisjointSet(range(len(cases)))
     first_of: dict[str, int] = {}
     for index, case in enumerate(cases):

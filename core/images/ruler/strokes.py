@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 BLUR = 1.0
 FAINTEST = 1.2
@@ -93,6 +91,9 @@ def _ridge_points(smooth: np.ndarray, pixels: np.ndarray, sign: int) -> tuple[np
 
 def _joined(pixels: np.ndarray, angle: np.ndarray, width: int) -> np.ndarray:
     """A label for each pixel, shared by neighbours that run the same way."""
+    from scipy.sparse import coo_array  # slow to import
+    from scipy.sparse.csgraph import connected_components
+
     links = []
     for step in (1, width - 1, width, width + 1):
         other = np.minimum(np.searchsorted(pixels, pixels + step), len(pixels) - 1)

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from statistics import median
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from dermotrace.core.images.pairing import place_of
 from dermotrace.core.study.fields.folders import split_keys_of
 from dermotrace.core.study.study import Study
@@ -30,6 +28,8 @@ def patients_of(study: Study) -> dict[str, str]:
 
 def numbered(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """For each image, a number that it shares with all that its keys link it to."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
     sets, first_with = DisjointSet(keys), dict[str, str]()
     for name, own in keys.items():
         for key in own:

@@ -146,6 +146,13 @@ def test_help_and_score_import_neither_torch_nor_qt(clinic):
         assert not re.search(r"\| +(torch|PySide6)", imported)
 
 
+def test_the_window_starts_without_the_slow_libraries():
+    command = [sys.executable, "-X", "importtime", "-c", "import dermotrace.app.gui.launch"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "PySide6" in imported
+    assert not re.findall(r"\| +(torch|scipy|skimage|pydicom|jinja2|nibabel)\b", imported)
+
+
 def test_doctor_passes(run):
     status, output, _ = run("doctor")
     assert (status, len(re.findall(r": +ok", output))) == (0, 10)
