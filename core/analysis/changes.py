@@ -33,7 +33,7 @@ class Band(NamedTuple):
 
 
 # Measured by `tests/benchmarks/visits.py noise`, for the bundled model and for a dermatologist.
-NOISE = {"area": Band(-0.42, 0.72), "longest": Band(-0.27, 0.38)}
+NOISE = {"area": Band(-0.38, 0.61), "longest": Band(-0.21, 0.27)}
 NOISE_BY_HAND = {"area": Band(-0.35, 0.53), "longest": Band(-0.23, 0.29)}
 QUANTITIES = {"area": ("Area", "mm²"), "longest": ("Longest diameter", "mm")}
 DAYS_A_MONTH = 365.25 / 12

@@ -109,3 +109,12 @@ def test_a_damaged_or_foreign_model_is_refused_with_its_cause(
     status, _, error = run("models", "add", path)
     assert (status, cause in error, path.name in error) == (1, True, True)
     assert {entry.kind for entry in library.entries()} == {library.BUNDLED}
+
+
+def test_the_bundled_models_name_their_licences_and_the_free_one_is_the_released_file():
+    assert {entry.name: entry.card.terms for entry in library.entries()} == {
+        "msfnet": "Non-commercial (CC BY-NC 4.0)",
+        "dinov2": "Non-commercial (CC BY-NC 4.0)",
+        "msfnet-cc0": "Any use (CC0)",
+    }
+    assert library.find("msfnet-cc0").hash == "5f352ec17fe46eda"
