@@ -38,7 +38,7 @@ class ModelsDialog(Dialog):
                 margin=16,
             )
         )
-        self.resize(940, 360)
+        self.resize(1160, 360)
         self.table.currentItemChanged.connect(self._update)
         self._list()
 
