@@ -23,6 +23,7 @@ analysis = Analysis(
         *(module for part in PARTS for module in collect_submodules(part)),
         *collect_submodules("transformers.models.dinov2"),
         *collect_submodules("transformers.models.resnet"),
+        "qtawesome",  # for its font
         "gdcm",
         "jpeg_ls",
     ],

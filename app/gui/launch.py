@@ -1,7 +1,6 @@
 """Starting the window."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -21,12 +20,8 @@ def start(folder: Path | None, reader: str | None = None, reference: Path | None
     sys.setswitchinterval(SWITCH_SECONDS)
     window = Window(reader)
     sys.excepthook = lambda _kind, error, _traceback: window.messages.unexpected(error)
-    # The icons' library is imported ahead of torch, behind which it would wait for the linker.
     icons = QTimer(window, singleShot=True)
-    lane = window.workers.lane("icons")
-    icons.timeout.connect(
-        lambda: lane.submit(lambda: import_module("qtawesome"), lambda _: window.draw_icons())
-    )
+    icons.timeout.connect(window.draw_icons)
     icons.start(600 if folder else 0)
     window.state.prefetcher.loaded.connect(lambda _: icons.isActive() and icons.start(0))
     if folder:

@@ -1,11 +1,12 @@
 """Light and dark colours, and icons that follow them."""
 
+import json
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap, QRawFont
 from PySide6.QtWidgets import QApplication
 
 from dermotrace import resources
@@ -24,6 +25,8 @@ STATES = {
     State.FLAGGED: ("mdi6.flag", WARNING),
     State.EXCLUDED: ("mdi6.cancel", "#8A8F96"),
 }
+ICON_SIDE = 96
+"""Icons are drawn once, this large, and Qt shrinks them to each screen's needs."""
 Role = QPalette.ColorRole
 LIGHT_AND_DARK = {
     (Role.Window, Role.AlternateBase): ("#F3F4F6", "#26282C"),
@@ -64,17 +67,33 @@ def warning_text(palette: QPalette) -> QColor:
 
 
 def icon(name: str, colour: str | None = None) -> QIcon:
-    palette = QApplication.palette()
-    disabled = palette.color(QPalette.ColorGroup.Disabled, Role.Text)
-    ink = colour or palette.color(Role.Text)
-    return QIcon(_icon_font().icon(name, color=ink, color_disabled=disabled))
+    """A symbol of the Material Design font, such as "mdi6.undo", in the text's colour."""
+    palette, drawn = QApplication.palette(), QIcon()
+    data, codes = _icon_font()
+    font = QRawFont(data, ICON_SIDE)
+    (glyph,) = font.glyphIndexesForString(chr(int(codes[name.removeprefix("mdi6.")], 16)))
+    for mode, ink in (
+        (QIcon.Mode.Normal, QColor(colour or palette.color(Role.Text))),
+        (QIcon.Mode.Disabled, palette.color(QPalette.ColorGroup.Disabled, Role.Text)),
+    ):
+        pixmap = QPixmap(ICON_SIDE, ICON_SIDE)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillPath(font.pathForGlyph(glyph).translated(0, font.ascent()), ink)
+        drawn.addPixmap(pixmap, mode)
+    return drawn
 
 
 @cache
-def _icon_font() -> Any:
-    """Only the one font that is used: qtawesome's own `icon` stalls the window to load them all."""
-    import qtawesome
+def _icon_font() -> tuple[QByteArray, dict[str, str]]:
+    """The font that qtawesome ships, and each symbol's character code.
 
-    folder = Path(qtawesome.__file__).with_name("fonts")
-    files = (next(folder.glob(f"materialdesignicons6*.{kind}")).name for kind in ("ttf", "json"))
-    return qtawesome.IconicFont(("mdi6", *files))
+    qtawesome itself is not imported. That builds every class of Qt, which would stall the GUI
+    thread, and can crash PySide6 on any other.
+    """
+    package = find_spec("qtawesome")
+    assert package and package.origin
+    folder = Path(package.origin).with_name("fonts")
+    font, codes = (next(folder.glob(f"materialdesignicons6*.{kind}")) for kind in ("ttf", "json"))
+    return QByteArray(font.read_bytes()), json.loads(codes.read_bytes())

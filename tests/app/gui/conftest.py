@@ -16,6 +16,26 @@ def themed(qapp):
     theme.apply_theme(qapp)
 
 
+class QtImportWatch:
+    """Notes Qt modules that another thread imports. PySide6 can crash on that, but only at times."""
+
+    def __init__(self):
+        self.found = []
+
+    def find_spec(self, name, *_):
+        elsewhere = threading.current_thread() is not threading.main_thread()
+        if elsewhere and name.startswith(("PySide6", "qtpy")):
+            self.found.append(name)
+
+
+@pytest.fixture(autouse=True)
+def qt_is_imported_only_on_the_gui_thread():
+    sys.meta_path.insert(0, watch := QtImportWatch())
+    yield
+    sys.meta_path.remove(watch)
+    assert not watch.found
+
+
 @pytest.fixture
 def open_window(qtbot, monkeypatch):
     """Opens real windows. The test fails if one raises, or leaves a thread behind."""
