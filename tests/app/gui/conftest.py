@@ -17,7 +17,7 @@ def themed(qapp):
 
 
 class QtImportWatch:
-    """Notes Qt modules that another thread imports. PySide6 can crash on that, but only at times."""
+    """Notes Qt modules that another thread imports. That crashes PySide6 only now and then."""
 
     def __init__(self):
         self.found = []
