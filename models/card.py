@@ -86,7 +86,7 @@ def read_card(path: Path) -> Card:
         fields = json.loads(metadata[KEY])
         if (version := fields.pop("format")) > FORMAT:
             raise UserError(f"{path.name} is from a newer Dermotrace. Update this one to use it.")
-        if version == 1 and ISIC_ONLY & {fields.get("parent"), model_hash(path)}:
+        if version == 1 and (fields.get("parent") in ISIC_ONLY or model_hash(path) in ISIC_ONLY):
             fields |= {"sources": ["ISIC 2017"], "licence": PUBLIC_DOMAIN}
         return Card(**fields)
     except OSError as error:

@@ -45,9 +45,9 @@ def training_dtype(device: torch.device) -> torch.dtype:
         if generation < 7 or "GTX 16" in torch.cuda.get_device_name(device):
             return torch.float32
         return torch.bfloat16 if generation >= 8 else torch.float16
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
-        return torch.bfloat16
-    return torch.float32
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    usable = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.bfloat16 if usable else torch.float32
 
 
 def inference_dtype(device: torch.device) -> torch.dtype:

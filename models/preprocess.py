@@ -44,13 +44,18 @@ def logit_map(run: Run, pixels: Pixels, card: Card) -> Logits:
     frame = landscape(pixels)
     height, width = (MAP_SCALE * side for side in card.size)
     logits = resized(_look(run, frame, card), height, width)
-    box = Frame.around_mask(logits > card.threshold, card.context, CLOSEST)
-    if card.zoom and box.side <= card.widest:
-        on_frame, on_map = box.slices(frame.shape), box.slices(logits.shape)
-        first = logits[on_map]
-        closer = resized(_look(run, frame[on_frame], card, mirrored=True), *first.shape)
-        first += 0.5 * (_feather(first.shape) if box.side < 1 else 1) * (closer - first)
+    if card.zoom:
+        _look_closer(run, frame, logits, card)
     return logits.T.copy() if pixels.shape[0] > pixels.shape[1] else logits
+
+
+def _look_closer(run: Run, frame: Pixels, logits: Logits, card: Card) -> None:
+    """Blend a second look, framed on the lesion, into `logits`."""
+    box = Frame.around_mask(logits > card.threshold, card.context, CLOSEST)
+    if box.side <= card.widest:
+        first, view = logits[box.slices(logits.shape)], frame[box.slices(frame.shape)]
+        closer = resized(_look(run, view, card, mirrored=True), *first.shape)
+        first += 0.5 * (_feather(first.shape) if box.side < 1 else 1) * (closer - first)
 
 
 def _look(run: Run, frame: Pixels, card: Card, mirrored: bool = False) -> Logits:

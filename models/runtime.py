@@ -11,6 +11,7 @@ from torch import nn
 from dermotrace.core.picture import Pixels
 from dermotrace.models.devices import inference_dtype, replaying
 from dermotrace.models.nets.contract import Network, network_input
+from dermotrace.models.packed_convolutions import pack
 from dermotrace.models.preprocess import Logits
 
 
@@ -36,6 +37,8 @@ class Runtime:
         self.network.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         for norm, state in wide.items():
             norm.float().load_state_dict(state)
+        if device.type == "cpu":
+            pack(self.network)
         self._forward = self.network if hooks else replaying(self.network, device)
         self._turn = nullcontext() if device.type == "cpu" else threading.Lock()
 

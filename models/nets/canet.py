@@ -34,8 +34,9 @@ class NonLocal(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         query = self.query(x)
         key, value = (functional.max_pool2d(f(x), 2).flatten(2) for f in (self.key, self.value))
-        attention = (query.flatten(2).mT @ key).softmax(-1)
-        return x + self.out((attention @ value.mT).mT.reshape(query.shape))
+        attention = (query.flatten(2).transpose(1, 2) @ key).softmax(-1)
+        gathered = attention @ value.transpose(1, 2)
+        return x + self.out(gathered.transpose(1, 2).reshape(query.shape))
 
 
 class AttentionGate(nn.Module):

@@ -67,10 +67,20 @@ class MDC(nn.Module):
         self.kernel = nn.Conv2d(width, width, 3)
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in rates)
         self.fusions = nn.ModuleList(F(width) for _ in rates[1:])
+        self.folded = nn.ModuleList()
+
+    def fold(self) -> None:
+        """Give each rate a kernel of its own with its batch norm merged in, for inference."""
+        for rate, norm in zip(self.rates, self.norms, strict=True):
+            branch = CBR(1, 1, 3)
+            branch.conv, branch.norm = self.kernel, norm
+            branch.eval().fold()
+            branch.conv.padding = branch.conv.dilation = (rate, rate)
+            self.folded.append(branch)
 
     def forward(self, x: Tensor) -> Tensor:
         weight, bias = self.kernel.weight, self.kernel.bias
-        maps = [
+        maps = [branch(x) for branch in self.folded] or [
             norm(functional.conv2d(x, weight, bias, padding=rate, dilation=rate)).relu_()
             for rate, norm in zip(self.rates, self.norms, strict=True)
         ]

@@ -3,7 +3,8 @@
     python tests/benchmarks/speed.py PHOTO.jpg [--labelme PYTHON] [--only PART ...]
 
 PHOTO is a real 12 MP dermoscopy image; the other sizes are made from it. PYTHON is that of an
-environment with labelme 7.9. MedPy is timed if it is installed. It prints a Markdown table.
+environment with labelme 7.9. MedPy and ONNX Runtime (with onnx) are timed if they are installed.
+It prints a Markdown table.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import forward_passes
 import numpy as np
 import shapely
 import torch
@@ -37,8 +39,7 @@ from dermotrace.core.study.reference import MaskFolder
 from dermotrace.core.study.revising import revise
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
-from dermotrace.models import Segmenter, runtime, segment_files
-from dermotrace.models.nets.contract import network_input
+from dermotrace.models import Segmenter, segment_files
 
 SIZES = {1: (1152, 864), 12: (4288, 2848), 30: (6700, 4400), 44: (8256, 5328)}
 ACCEPTED = Revision(tool="Accept", state=State.ACCEPTED, draft="")
@@ -223,33 +224,8 @@ class Bench:
             row(f"{what} 10,000 reviewed images", ours[key])
 
     def network(self):
-        model = Segmenter.load().model
-        for device in map(torch.device, ["cpu", *["cuda"] * torch.cuda.is_available()]):
-            plain, chosen = model.copy().network.to(device), runtime.inference_dtype
-            for count, size in (
-                (1, model.card.size),
-                (1, (224, 300)),
-                *[(16, (224, 300))] * (device.type == "cuda"),
-            ):
-                views = np.zeros((count, *size, 3), np.uint8)
-                with torch.inference_mode():
-                    baseline = timed(
-                        lambda v=views, n=plain, d=device: n(
-                            network_input(torch.from_numpy(v), d).contiguous()
-                        ).cpu(),
-                        15,
-                    )
-                for precision in (chosen, lambda _: torch.float32)[
-                    : 2 if device.type == "cpu" else 1
-                ]:
-                    runtime.inference_dtype = precision
-                    fast = runtime.Runtime(model.network, device)
-                    what = (
-                        f"Forward pass, {count}×{size[0]}×{size[1]}, {device.type} "
-                        f"{str(fast.dtype)[6:]}"
-                    )
-                    row(what, timed(lambda f=fast, v=views: f(v), 15), "plain torch", baseline)
-                runtime.inference_dtype = chosen
+        for what, ours, peer, theirs in forward_passes.measure(timed, self.scratch):
+            row(what, ours, peer, theirs)
 
     def segment(self):
         segmenter = Segmenter.load(device="cpu")

@@ -265,7 +265,8 @@ def test_under_torchrun_every_thread_of_segment_uses_the_ranks_own_card(
 @pytest.mark.parametrize("spare", [-3e6, 1e5], ids=["while loading", "while outlining"])
 def test_a_full_card_leaves_the_outlining_to_the_cpu(stand_in, images, spare):
     pixels = read_image(images / FIRST).pixels
-    stand_in.memory = library.locate().stat().st_size + spare
+    first = Segmenter.load()
+    stand_in.memory = 2 * stand_in.used[first.place.index] + spare
     model = Segmenter.load()
     assert model.device == ("cuda" if spare > 0 else "cpu")
     assert model.propose(pixels).outline == Segmenter.load(device="cpu").propose(pixels).outline

@@ -44,7 +44,7 @@ def tensors_in(value):
 
 def card_of(tensor):
     """The index of the card that a tensor is on, or None for the host. Only the modes may ask."""
-    return getattr(tensor.untyped_storage(), "card", None)
+    return None if tensor.is_mkldnn else getattr(tensor.untyped_storage(), "card", None)
 
 
 class ThreadState(threading.local):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from dermotrace.models import library, runtime
 from dermotrace.models.card import Card
 from dermotrace.models.model import Model
 from dermotrace.models.nets import build
@@ -63,3 +64,13 @@ def test_every_network_answers_the_same_from_its_file_and_on_the_fast_path(model
     (tmp_path / "m.safetensors").write_bytes(model.to_bytes())
     fast = Runtime(Model.load(tmp_path / "m.safetensors").network, cpu)(views)
     assert np.abs(fast - plain).mean() < 0.05 * np.abs(plain).mean() + 0.005
+
+
+def test_in_full_precision_the_fast_path_changes_no_number_whatever_size_came_first(monkeypatch):
+    monkeypatch.setattr(runtime, "inference_dtype", lambda _: torch.float32)
+    network, cpu = Model.load(library.locate("msfnet")).network.eval(), torch.device("cpu")
+    fast = Runtime(network, cpu)
+    for shape in ((1, 32, 32, 3), (2, 57, 75, 3)):
+        views = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+        plain = network(network_input(torch.from_numpy(views), cpu)).detach().numpy()
+        assert fast(views) == pytest.approx(plain, abs=1e-3)
