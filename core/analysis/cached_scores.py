@@ -13,6 +13,8 @@ class CachedScores:
 
     def __init__(self, study: Study) -> None:
         self.study = study
+        self._scores: dict[str, Scores] = {}
+        self._sizes: dict[str, Measurements] = {}
 
     def scores(
         self, ours: Keyed | None, theirs: Keyed | None, spacing: Spacing | None
@@ -20,17 +22,25 @@ class CachedScores:
         if not ours or not theirs:
             return None
         key = f"{ours.key} {theirs.key} {spacing}"
+        if known := self._scores.get(key):
+            return known
 
         def find() -> list[object]:
             return list(compare_outlines(ours.outline, theirs.outline, spacing).as_dict().values())
 
-        return Scores(*self.study.index.remember("scores", key, find))  # type: ignore[arg-type]
+        self._scores[key] = Scores(*self.study.index.remember("scores", key, find))  # type: ignore[arg-type]
+        return self._scores[key]
 
     def size(self, shape: Keyed, spacing: Spacing | None) -> Measurements:
+        key = f"{shape.key} {spacing}"
+        if known := self._sizes.get(key):
+            return known
+
         def find() -> list[object]:
             return list(measure(shape.outline, spacing).as_dict().values())
 
-        return Measurements(*self.study.index.remember("sizes", f"{shape.key} {spacing}", find))  # type: ignore[arg-type]
+        self._sizes[key] = Measurements(*self.study.index.remember("sizes", key, find))  # type: ignore[arg-type]
+        return self._sizes[key]
 
     def size_columns(self, shape: Keyed, spacing: Spacing | None) -> dict[str, Cell]:
         """For a table, with each separate lesion's."""

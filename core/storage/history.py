@@ -3,6 +3,7 @@
 from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import takewhile
 from operator import attrgetter
 from typing import Protocol, TypeVar
@@ -38,6 +39,8 @@ BY_COLOUR, SNAP = "Outline by colour", "Snap to the pigment"
 BOOKKEEPING = frozenset({Sighting, Shown, Side})
 """Kinds that are stored without the reader having done anything to the image."""
 _ORDER = attrgetter("order")
+_state_called = cache(State)
+_UNTOUCHED = Revision(tool="", state=State.NEW, draft="")
 
 
 class RecordSource(Protocol):
@@ -71,8 +74,8 @@ class Work:
         return self.records.get(kind, [])  # type: ignore[return-value]
 
     def last(self, kind: type[Kind]) -> Kind | None:
-        records = self.all(kind)
-        return records[-1] if records else None
+        records = self.records.get(kind)
+        return records[-1] if records else None  # type: ignore[return-value]
 
     def in_order(self) -> list[Record]:
         """The records of every kind, oldest first."""
@@ -110,9 +113,9 @@ class Work:
     def plain_proposal(self) -> Proposed | Styled | None:
         """The stored proposal as the model drew it, before any style of the reader's."""
         proposed = self.last(Proposed)
-        plain = [
-            styled for styled in self.all(Styled) if proposed and styled.proposed == proposed.uid
-        ]
+        if not proposed or Styled not in self.records:
+            return proposed
+        plain = [styled for styled in self.all(Styled) if styled.proposed == proposed.uid]
         return plain[-1] if plain else proposed
 
     @property
@@ -125,7 +128,7 @@ class Work:
 
     @property
     def state(self) -> State:
-        return State(self.latest.state) if self.latest else State.NEW
+        return _state_called(latest.state) if (latest := self.last(Revision)) else State.NEW
 
     @property
     def note(self) -> str:
@@ -181,7 +184,7 @@ class Work:
 
         A revision that changed both counts for both.
         """
-        found, before = [], Revision(tool="", state=State.NEW, draft="")
+        found, before = [], _UNTOUCHED
         for revision in self.all(Revision):
             if label:
                 concerns = dict(revision.labels).get(label) != dict(before.labels).get(label)
@@ -246,6 +249,8 @@ class Work:
     def _making_of(self, revision: Revision) -> list[Revision]:
         """The revisions that led to its outline, from the last import on."""
         history = self.all(Revision)
+        if history and history[0] is revision:
+            return [revision]
         earlier = _less_undone_imports(history[: 1 + [r.uid for r in history].index(revision.uid)])
         start = max((n for n, r in enumerate(earlier) if r.tool == IMPORT), default=0)
         # Merely accepting an outline again does not make it depend on what was on the screen.

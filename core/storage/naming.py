@@ -6,6 +6,7 @@ import platform
 import re
 import secrets
 from contextlib import suppress
+from functools import lru_cache
 
 from dermotrace.core.home import home
 from dermotrace.core.images.file_names import canonical
@@ -15,6 +16,7 @@ ANY_STORE = re.compile(r"[^.]*reader-(?P<tag>[0-9a-f]{16}).*\.sqlite(?P<backup>\
 LIVE_STORE = re.compile(r"reader-[0-9a-f]{16}-[0-9a-f]{8}\.sqlite")
 
 
+@lru_cache(2**10)
 def reader_key(name: str) -> str:
     """One spelling of a reader's name: case and spacing do not make another reader."""
     return " ".join(canonical(name).casefold().split())

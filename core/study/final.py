@@ -40,6 +40,8 @@ def final_of(study: Study, name: str) -> Final | None:
     that one or a later one. An adjudicator's own outline is final only while it is accepted.
     """
     works = study.works_on(name)
+    if not any(work.has_judged for work in works):
+        return None
     decisions = [(decision, work) for work in works for decision in _standing(work)]
     authors = {revision.uid: work for work in works for revision in work.all(Revision)}
     sent_back = set[Work | None]()

@@ -98,7 +98,7 @@ class Study(StudyFolder):
         """
         works = self.works_on(name) if name else self.study_wide
         signed = [(work.journal.reader, record) for work in works for record in work.all(kind)]
-        return sorted(signed, key=lambda pair: pair[1].order)
+        return sorted(signed, key=lambda pair: pair[1].order) if signed else signed
 
     def newest(self, kind: type[Kind], name: str = "") -> Kind | None:
         """The last record in `history`."""

@@ -89,7 +89,8 @@ def _agreement(series: Series, measure: str, unit: str) -> SizeAgreement | None:
 
 def _of_all_readers(rows: Sequence[ImageStats], measure: str) -> Iterator[Sequence[str]]:
     """With three readers or more, the ICC of the images that every one of them read."""
-    read = [[each for each in (row, *row.colleagues) if each.counted] for row in rows]
+    shared = (row for row in rows if row.colleagues[1:])
+    read = [[each for each in (row, *row.colleagues) if each.counted] for row in shared]
     independent = [[each for each in own if each.independent] for own in read]
     assisted = not any(own[2:] for own in independent)
     read = read if assisted else independent

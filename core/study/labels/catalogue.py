@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.file_names import name_key
@@ -30,6 +31,7 @@ LONGEST_NAME = 60
 """DICOM allows a segment's label 64 characters."""
 
 
+@lru_cache(2**10)
 def slug(name: str) -> str:
     """How a label is spelled in a file's name. Names with the same slug mean the same label."""
     kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in name_key(name))
