@@ -155,6 +155,7 @@ def report(
     """Write the study's figures as one web page, with tables of every image beside it."""
     from dermotrace import models
     from dermotrace.core.analysis.report import make_report
+    from dermotrace.core.batch import THREADS
     from dermotrace.core.study.reading import ReadingSession
     from dermotrace.core.study.reference import MaskFolder, chosen_reference
     from dermotrace.models import library
@@ -178,23 +179,27 @@ def report(
     session.model = model_hash(model)
 
     @cache
-    def get_segmenter() -> "Segmenter":
-        return models.Segmenter.load(model)
+    def load(name: str | Path) -> "Segmenter":
+        import torch
+
+        torch.set_num_threads(1)  # each image has a thread of its own
+        return models.Segmenter.load(name)
 
     rivals, names = [], library.names_by_hash()
     for name in compare or ():
-        rivals.append(rival := models.Segmenter.load(name))
+        rivals.append(rival := load(name))
         names.setdefault(rival.hash, Path(name).stem)
     with progress_bar("Scoring") as progress:
         problems = make_report(
             session,
-            get_segmenter,
+            lambda: load(model),
             names,
             output,
             progress,
             by=by or (),
             rivals=rivals,
             viewer=viewer,
+            threads=THREADS,
         )
     print(f"Wrote {output} and {output.with_suffix('.csv')}.")
     finish(dict.fromkeys(problems))

@@ -2,50 +2,64 @@
 
 from dermotrace.core.geometry.lesions import Cell, size_columns
 from dermotrace.core.geometry.measurements import Measurements, measure
-from dermotrace.core.geometry.metrics import Scores, compare_outlines
+from dermotrace.core.geometry.metrics import Comparable, Scores
 from dermotrace.core.picture import Spacing
 from dermotrace.core.study.reference import Keyed
 from dermotrace.core.study.study import Study
 
 
 class CachedScores:
-    """An outline is loaded only if a figure that is asked for is not known yet."""
+    """The scores and sizes of one image's outlines, at its scale.
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
-        self._scores: dict[str, Scores] = {}
+    An outline is loaded only if a figure that is asked for is not in the index yet, and only once.
+    """
+
+    def __init__(self, study: Study, spacing: Spacing | None) -> None:
+        self.study, self.spacing = study, spacing
+        self._scores: dict[tuple[str, str], Scores] = {}
         self._sizes: dict[str, Measurements] = {}
+        self._shapes: dict[str, Keyed] = {}
+        self._comparables: dict[str, Comparable] = {}
 
-    def scores(
-        self, ours: Keyed | None, theirs: Keyed | None, spacing: Spacing | None
-    ) -> Scores | None:
-        if not ours or not theirs:
-            return None
-        key = f"{ours.key} {theirs.key} {spacing}"
-        if known := self._scores.get(key):
-            return known
+    @property
+    def has_worked(self) -> bool:
+        """Whether any score had to be worked out."""
+        return bool(self._comparables)
 
+    def shared(self, shape: Keyed) -> Keyed:
+        """The first that was given of those with its key, so that their outline is loaded once."""
+        return self._shapes.setdefault(shape.key, shape)
+
+    def scores(self, ours: Keyed, theirs: Keyed) -> Scores:
         def find() -> list[object]:
-            return list(compare_outlines(ours.outline, theirs.outline, spacing).as_dict().values())
+            return list(self._comparable(ours).against(self._comparable(theirs)).as_dict().values())
 
-        self._scores[key] = Scores(*self.study.index.remember("scores", key, find))  # type: ignore[arg-type]
-        return self._scores[key]
+        if not (scores := self._scores.get((ours.key, theirs.key))):
+            key = f"{ours.key} {theirs.key} {self.spacing}"
+            scores = Scores(*self.study.index.remember("scores", key, find))  # type: ignore[arg-type]
+            self._scores[ours.key, theirs.key] = scores
+        return scores
 
-    def size(self, shape: Keyed, spacing: Spacing | None) -> Measurements:
-        key = f"{shape.key} {spacing}"
-        if known := self._sizes.get(key):
-            return known
-
+    def size(self, shape: Keyed) -> Measurements:
         def find() -> list[object]:
-            return list(measure(shape.outline, spacing).as_dict().values())
+            return list(measure(self.shared(shape).outline, self.spacing).as_dict().values())
 
-        self._sizes[key] = Measurements(*self.study.index.remember("sizes", key, find))  # type: ignore[arg-type]
-        return self._sizes[key]
+        if not (size := self._sizes.get(shape.key)):
+            key = f"{shape.key} {self.spacing}"
+            size = Measurements(*self.study.index.remember("sizes", key, find))  # type: ignore[arg-type]
+            self._sizes[shape.key] = size
+        return size
 
-    def size_columns(self, shape: Keyed, spacing: Spacing | None) -> dict[str, Cell]:
+    def size_columns(self, shape: Keyed) -> dict[str, Cell]:
         """For a table, with each separate lesion's."""
 
         def find() -> list[tuple[str, Cell]]:
-            return list(size_columns(shape.outline, spacing).items())
+            outline = self.shared(shape).outline
+            return list(size_columns(outline, self.spacing, self.size(shape)).items())
 
-        return dict(self.study.index.remember("columns", f"{shape.key} {spacing}", find))
+        return dict(self.study.index.remember("columns", f"{shape.key} {self.spacing}", find))
+
+    def _comparable(self, shape: Keyed) -> Comparable:
+        if shape.key not in self._comparables:
+            self._comparables[shape.key] = Comparable(self.shared(shape).outline, self.spacing)
+        return self._comparables[shape.key]

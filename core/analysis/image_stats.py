@@ -1,20 +1,22 @@
 """Each image's scores and sizes, for every reader and model."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from dermotrace.core.analysis import label_pairs
 from dermotrace.core.analysis.cached_scores import CachedScores
 from dermotrace.core.analysis.pairs import Pair, Pairing, seen_proposal
+from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.metrics import Scores
 from dermotrace.core.geometry.outline import Outline
-from dermotrace.core.picture import Spacing
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.storage.records import Proposed, State, Styled
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Proposed, Revision, State, Styled
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.proposal_cache import Proposer
 from dermotrace.core.study.reading import ReadingSession
@@ -24,6 +26,8 @@ from dermotrace.core.study.team.progress import is_left_out
 
 Shape = TypeVar("Shape")
 GetSegmenter = Callable[[], Proposer]
+THREADED_RUN = 500
+"""So many images go to threads after one that needed work. Cached ones are quicker without."""
 
 
 class Comparison(NamedTuple):
@@ -42,11 +46,14 @@ def compare_all(
 ) -> Comparison:
     """The scores of one image, for the panel beside it and for the study's statistics."""
     if reference:
-        return Comparison(*(score(s, reference) if s else None for s in (proposal, outline)))
+        return Comparison(
+            score(proposal, reference) if proposal else None,
+            score(outline, reference) if outline else None,
+        )
     return Comparison(correction=score(proposal, outline) if proposal and outline else None)
 
 
-@dataclass
+@dataclass(slots=True)
 class ImageStats:
     """One reader's row for one image. It is of their `Work.reading`, or else their latest outline.
 
@@ -95,13 +102,13 @@ class ImageStats:
     reader_scores: Scores | None = None
     correction: Scores | None = None
     scores: Scores | None = None
-    colleagues: list["ImageStats"] = field(default_factory=list)
-    pairs: list[Pair] = field(default_factory=list)
-    labels: list[label_pairs.Pair] = field(default_factory=list)
+    colleagues: Sequence["ImageStats"] = ()
+    pairs: Sequence[Pair] = ()
+    labels: Sequence[label_pairs.Pair] = ()
     problem: str = ""
 
 
-class Scorer(CachedScores):
+class Scorer:
     """Scores a study's images as one reader may see them, with the session's reference and model.
 
     `get_segmenter` is called only if an image needs outlining: one whose proposal has left the
@@ -116,38 +123,52 @@ class Scorer(CachedScores):
         outline: Iterable[str] = (),
         rivals: Iterable[Proposer] = (),
     ) -> None:
-        super().__init__(session.study)
-        self.session, self.reference, self.model = session, session.reference, session.model
+        self.session, self.study = session, session.study
+        self.reference, self.model = session.reference, session.model
         self._get_segmenter, self._outline, self._rivals = get_segmenter, set(outline), list(rivals)
+        self._loading = threading.Lock()
+        self._has_worked = False
 
     @cached_property
     def patients(self) -> dict[str, str]:
         return patients_of(self.study)
 
-    def of_all(self, names: Iterable[str], progress: Progress = quietly) -> list[ImageStats]:
-        names, rows = list(names), []
+    def of_all(
+        self, names: Iterable[str], progress: Progress = quietly, threads: int = 1
+    ) -> list[ImageStats]:
+        """A row for each image. Those that are not in the index yet are shared among `threads`."""
+        names, rows = list(names), list[ImageStats]()
         try:
-            for done, name in enumerate(names):
-                progress(done, len(names))
-                rows.append(self.of(name))
+            while len(rows) < len(names):
+                progress(len(rows), len(names))
+                self._has_worked = False
+                rows.append(self.of(names[len(rows)]))
+                if self._has_worked and threads > 1:
+                    run = names[len(rows) : len(rows) + THREADED_RUN]
+                    for _, row in each(run, self.of, [], threads=threads):
+                        progress(len(rows), len(names))
+                        rows.append(row)
         finally:
             self.study.index.flush()
         return rows
 
     def of(self, name: str) -> ImageStats:
         study, session = self.study, self.session
-        row = ImageStats(name, study.reader, study.state(name))
+        own = study.work(name)
+        row = ImageStats(name, study.reader, own.state if own else State.NEW)
         row.hidden = session.hides(name) or session.hides_proposal(name)
         if row.hidden:
             return row
-        works = [w for w in study.works_on(name) if w.latest and w is not study.work(name)]
-        row.colleagues = [ImageStats(name, work.journal.reader, work.state) for work in works]
-        left_out, patient = is_left_out(study, name), self.patients.get(name, name)
-        for each in (row, *row.colleagues):
-            each.left_out, each.patient = left_out, patient
+        works = study.works_on(name)
+        others = [work for work in works if work is not own and work.latest]
+        row.left_out, row.patient = is_left_out(study, name), self.patients.get(name, name)
+        row.colleagues = tuple(
+            ImageStats(name, w.journal.reader, w.state, left_out=row.left_out, patient=row.patient)
+            for w in others
+        )
         try:
-            if not left_out:
-                self._fill(row)
+            if not row.left_out:
+                self._fill(row, [own, *others], works)
         except UserError as error:
             row.problem = str(error)
         return row
@@ -155,19 +176,13 @@ class Scorer(CachedScores):
     def proposal(self, name: str, reader: str | None = None) -> tuple[Keyed | None, str]:
         """The proposal that a reader worked from, or else the present one, and its model."""
         work = self.study.work(name, reader)
-        if work and work.state != State.NEW and (record := work.last(Proposed)):
+        if work and (record := _worked_from(work)):
             return Keyed.stored(work, record), record.model
-        if stored := self._stored(name).get(self.model):
-            return stored, self.model
-        if proposal_cache.fresh_confidence(self.study, name, self.model) is None:
-            if not (self._get_segmenter and name in self._outline):
-                return None, ""
-            proposal_cache.propose(self.study, name, self._get_segmenter())
-        return self._fresh(name, self.model, self._get_segmenter), self.model
+        return self._present_proposal(name)
 
     def plain_proposal(self, name: str, model: str) -> Keyed | None:
         """The model's own proposal, before any reader's style."""
-        if stored := self._stored(name).get(model):
+        if stored := _stored(self.study.works_on(name)).get(model):
             return stored
         rival = next((rival for rival in self._rivals if rival.hash == model), None)
         return self._of_rival(name, rival) if rival else self.proposal(name)[0]
@@ -175,20 +190,18 @@ class Scorer(CachedScores):
     def outline(self, name: str, reader: str | None = None) -> Keyed | None:
         """A reader's reading, or else their latest outline."""
         work = self.study.work(name, reader)
-        if not work or work.state == State.EXCLUDED:
-            return None
-        revision = work.reading or work.latest
-        return Keyed.stored(work, revision) if revision and revision.draft else None
+        revision = _scored_revision(work) if work else None
+        return Keyed.stored(work, revision) if work and revision else None
 
-    def _stored(self, name: str) -> dict[str, Keyed]:
-        """By model, the proposals that are kept with the readers' work, before any style."""
-        return {
-            seen.model: Keyed.stored(work, plain)
-            for work in self.study.works_on(name)
-            if work.state != State.NEW
-            and (seen := work.last(Proposed))
-            and (plain := work.plain_proposal)
-        }
+    def _present_proposal(self, name: str) -> tuple[Keyed | None, str]:
+        if stored := _stored(self.study.works_on(name)).get(self.model):
+            return stored, self.model
+        if proposal_cache.fresh_confidence(self.study, name, self.model) is not None:
+            return self._fresh(name, self.model, self._get_segmenter), self.model
+        if not (self._get_segmenter and name in self._outline):
+            return None, ""
+        made = self._propose(name, self._get_segmenter)
+        return Keyed(self._key(name, self.model), lambda: made), self.model
 
     def _fresh(self, name: str, model: str, get_segmenter: GetSegmenter | None) -> Keyed:
         def load() -> Outline:
@@ -196,62 +209,96 @@ class Scorer(CachedScores):
                 return proposal.outline
             if not get_segmenter:
                 raise UserError(f"{name} needs outlining again: its proposal has left the cache.")
-            return proposal_cache.propose(self.study, name, get_segmenter()).outline
+            return self._propose(name, get_segmenter)
 
-        return Keyed(f"{model} {self.study.file_key(name)}", load)
+        return Keyed(self._key(name, model), load)
+
+    def _propose(self, name: str, get_segmenter: GetSegmenter) -> Outline:
+        with self._loading:
+            segmenter = get_segmenter()
+        return proposal_cache.propose(self.study, name, segmenter).outline
+
+    def _key(self, name: str, model: str) -> str:
+        return f"{model} {self.study.file_key(name)}"
 
     def _of_rival(self, name: str, rival: Proposer) -> Keyed:
         return self._fresh(name, rival.hash, lambda: rival)
 
-    def _fill(self, row: ImageStats) -> None:
+    def _fill(self, row: ImageStats, owners: Sequence[Work | None], works: list[Work]) -> None:
+        """`owners` has the work of the row's reader and of each colleague, and `works` all."""
         study, name, readers = self.study, row.name, [row, *row.colleagues]
-        seen = [self.proposal(name, each.reader) for each in readers]
-        if not (seen[0][0] or study.works_on(name) or self._rivals):
+        seen = [self.proposal(name, reader.reader) for reader in readers]
+        if not (seen[0][0] or works or self._rivals):
             return
         spacing, scale = study.scale(name)
+        cached = CachedScores(study, spacing)
         truth = self.reference.of(name) if self.reference else None
-        for each, (proposal, model) in zip(readers, seen, strict=True):
-            each.scale, each.model = scale, model
-            self._fill_reader(each, proposal, truth, spacing)
         proposals = {rival.hash: self._of_rival(name, rival) for rival in self._rivals}
-        proposals |= {model: shape for shape, model in seen if shape} | self._stored(name)
-        pairing = Pairing(self, name, row.patient, spacing, proposals)
-        row.pairs = list(pairing.between_readers())
+        for reader, work, (proposal, model) in zip(readers, owners, seen, strict=True):
+            reader.scale, reader.model = scale, model
+            reader.taught = any(other.has_taught(model) for other in works)
+            self._fill_reader(reader, work, proposal, truth, cached)
+            if proposal:
+                proposals[model] = proposal
+        pairing = Pairing(cached, name, row.patient, proposals | _stored(works))
+        row.pairs = pairs = list(pairing.between_readers())
         if self.reference and truth:
-            row.pairs += pairing.against(self.reference, truth)
+            pairs += pairing.against(self.reference, truth)
         elif not self.reference:
-            row.pairs += pairing.against_proposals()
-        row.labels = list(label_pairs.label_pairs(study, self.reference, name))
+            pairs += pairing.against_proposals()
+        row.labels = tuple(label_pairs.label_pairs(study, self.reference, name))
+        self._has_worked |= cached.has_worked
 
     def _fill_reader(
-        self, row: ImageStats, proposal: Keyed | None, truth: Keyed | None, spacing: Spacing | None
+        self,
+        row: ImageStats,
+        work: Work | None,
+        proposal: Keyed | None,
+        truth: Keyed | None,
+        cached: CachedScores,
     ) -> None:
-        def score(ours: Keyed, theirs: Keyed) -> Scores | None:
-            return self.scores(ours, theirs, spacing)
-
-        study, name = self.study, row.name
-        work, outline = study.work(name, row.reader), self.outline(name, row.reader)
-        stored = work.last(Proposed) if work and work.state != State.NEW else None
-        fresh = None if stored else proposal_cache.fresh_confidence(study, name, self.model)
-        row.confidence = stored.confidence if stored else fresh
-        row.taught = any(other.has_taught(row.model) for other in study.works_on(name))
-        row.proposal_size = self.size(proposal, spacing) if proposal else None
-        row.model_scores, row.reader_scores, row.correction = now = compare_all(
-            proposal, outline, truth, score
-        )
-        if work and work.latest and outline:
-            revision, history = work.reading or work.latest, work.revisions_of()
-            row.counted, row.outline_size = bool(work.reading), self.size(outline, spacing)
+        stored, revision = (_worked_from(work), _scored_revision(work)) if work else (None, None)
+        outline = Keyed.stored(work, revision) if work and revision else None
+        if stored:
+            row.confidence = stored.confidence
+        else:
+            row.confidence = proposal_cache.fresh_confidence(self.study, row.name, self.model)
+        row.proposal_size = cached.size(proposal) if proposal else None
+        now = compare_all(proposal, outline, truth, cached.scores)
+        row.model_scores, row.reader_scores, row.correction = now
+        if work and revision and outline:
+            row.counted, row.outline_size = bool(work.reading), cached.size(outline)
             row.independent = work.is_independent(revision)
             row.colour_help = work.had_colour_help(revision)
             row.unchanged = work.is_unchanged(revision)
-            row.gestures = sum(step.gesture for step in history)
-            row.seconds = sum(step.seconds for step in history)
-            if work.latest.draft not in ("", revision.draft):
-                now = compare_all(proposal, Keyed.stored(work, work.latest), truth, score)
+            for step in work.revisions_of():
+                row.gestures += step.gesture
+                row.seconds += step.seconds
+            if (latest := work.latest) and latest.draft not in ("", revision.draft):
+                now = compare_all(proposal, Keyed.stored(work, latest), truth, cached.scores)
         row.scores = now.reader or now.model or now.correction
         if work and stored and isinstance(plain := work.plain_proposal, Styled):
             own = Keyed.stored(work, plain)
             row.styled_scores = row.model_scores if seen_proposal(work) else None
-            row.proposal_size = self.size(own, spacing)
-            row.model_scores = self.scores(own, truth, spacing)
+            row.proposal_size = cached.size(own)
+            row.model_scores = cached.scores(own, truth) if truth else None
+
+
+def _worked_from(work: Work) -> Proposed | None:
+    """The stored proposal. An image that is new again has none: it follows the model."""
+    return None if work.state == State.NEW else work.last(Proposed)
+
+
+def _scored_revision(work: Work) -> Revision | None:
+    """The reading, or else the latest revision, if it has an outline and is not excluded."""
+    revision = None if work.state == State.EXCLUDED else work.reading or work.latest
+    return revision if revision and revision.draft else None
+
+
+def _stored(works: Iterable[Work]) -> dict[str, Keyed]:
+    """By model, the proposals that are kept with the readers' work, before any style."""
+    return {
+        seen.model: Keyed.stored(work, plain)
+        for work in works
+        if (seen := _worked_from(work)) and (plain := work.plain_proposal)
+    }

@@ -1,7 +1,6 @@
 """Every two outlines of one image that a study's figures compare."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from itertools import combinations
 from typing import NamedTuple
@@ -10,7 +9,6 @@ from dermotrace.core.analysis.cached_scores import CachedScores
 from dermotrace.core.geometry.consensus import majority
 from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.metrics import Scores
-from dermotrace.core.picture import Spacing
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Proposed, Styled
 from dermotrace.core.study.reference import FinalOutlines, Keyed, Reference
@@ -32,14 +30,17 @@ class Kind(StrEnum):
     PROPOSAL = "model and reader"
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """Two outlines of one image, with their scores and each one's size.
 
-    Attributes:
-        patient: A number that the images of one patient share.
-        assisted: A reader had a proposal, a reference or a colleague's outline in view.
-        taught: The model was fine-tuned on this image, so that the pair proves nothing.
+    Attributes
+    ----------
+    patient
+        A number that the images of one patient share.
+    assisted
+        A reader had a proposal, a reference or a colleague's outline in view.
+    taught
+        The model was fine-tuned on this image, so that the pair proves nothing.
     """
 
     kind: Kind
@@ -64,14 +65,9 @@ class Pairing:
     """The pairs of one image. `proposals` are each model's own, by its hash."""
 
     def __init__(
-        self,
-        cached: CachedScores,
-        name: str,
-        patient: str,
-        spacing: Spacing | None,
-        proposals: Mapping[str, Keyed],
+        self, cached: CachedScores, name: str, patient: str, proposals: Mapping[str, Keyed]
     ) -> None:
-        self._cached, self._name, self._patient, self._spacing = cached, name, patient, spacing
+        self._cached, self._name, self._patient = cached, name, patient
         works = sorted(cached.study.works_on(name), key=lambda work: work.journal.reader)
         self._models = {
             model: _Side(model, shape, taught=any(work.has_taught(model) for work in works))
@@ -88,7 +84,7 @@ class Pairing:
             if repeat and (again := _reading(repeat)):
                 yield self._pair(Kind.REPEAT, again, side)
             if len(others := [other for other in sides if other is not side]) > 1:
-                shape = Keyed.combined([other.shape for other in others], majority)
+                shape = Keyed.combined([self._cached.shared(o.shape) for o in others], majority)
                 assisted = any(other.assisted for other in others)
                 yield self._pair(Kind.MAJORITY, side, _Side(MAJORITY, shape, assisted))
 
@@ -116,17 +112,15 @@ class Pairing:
                 yield from (self._pair(Kind.PROPOSAL, m, side) for m in self._models.values())
 
     def _pair(self, kind: Kind, one: _Side, other: _Side) -> Pair:
-        cached, spacing = self._cached, self._spacing
-        scores = cached.scores(one.shape, other.shape, spacing)
-        assert scores
+        cached = self._cached
         return Pair(
             kind,
             self._name,
             self._patient,
             one.name,
             other.name,
-            scores,
-            (cached.size(one.shape, spacing), cached.size(other.shape, spacing)),
+            cached.scores(one.shape, other.shape),
+            (cached.size(one.shape), cached.size(other.shape)),
             one.assisted or other.assisted,
             one.taught,
         )

@@ -52,6 +52,7 @@ def make_report(
     by: Sequence[str] = (),
     rivals: Iterable[Proposer] = (),
     viewer: ReadingSession | None = None,
+    threads: int = 1,
 ) -> list[str]:
     """Score every image, and write `page` with its tables beside it.
 
@@ -60,7 +61,8 @@ def make_report(
     other models to score, and `models` gives the names of the models' hashes. The scores are also
     given for each value of the fields in `by`, and no other field is written. Returns why any
     image could not be scored. The outlines in its pictures are stored as shown to the session's
-    reader, or to the `viewer` who asked for a colleague's report.
+    reader, or to the `viewer` who asked for a colleague's report. So many `threads` score
+    images at once.
 
     Raises
     ------
@@ -75,7 +77,7 @@ def make_report(
         if reference or any(work.state != State.NEW for work in study.works_on(name))
     ]
     scorer = Scorer(session, get_segmenter, scored, rivals)
-    rows = scorer.of_all(study.names, progress)
+    rows = scorer.of_all(study.names, progress, threads)
     _write(scorer, rows, models, page, fields, viewer or session)
     return [row.problem for row in rows if row.problem]
 

@@ -11,7 +11,7 @@ from dermotrace.core.analysis.groups import with_fields
 from dermotrace.core.analysis.intervals import summarise
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
-from dermotrace.core.geometry.metrics import Scores, border_points, compare, nearest_distances
+from dermotrace.core.geometry.metrics import Scores, border_points, compare, point_tree
 from dermotrace.core.images.file_names import base_name, prefix_of
 from dermotrace.core.images.listing import scan, scan_masks
 from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_of
@@ -124,7 +124,7 @@ def pooled_scores(pairs: Sequence[Sequence[Mask]]) -> dict[str, float | None]:
     assd = None
     if ours.any() and theirs.any():
         a, b = border_points(ours), border_points(theirs)
-        assd = float(nearest_distances(a, b).mean() + nearest_distances(b, a).mean()) / 2
+        assd = float(point_tree(b).query(a)[0].mean() + point_tree(a).query(b)[0].mean()) / 2
     return {
         "dice": float(np.mean(2 * shared / (2 * shared + wrong))),
         "jaccard": float(np.mean(shared / (shared + wrong))),

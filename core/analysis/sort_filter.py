@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from dermotrace.core.analysis.cached_scores import CachedScores
 from dermotrace.core.analysis.image_stats import ImageStats, Scorer
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
 from dermotrace.core.errors import UserError
@@ -190,7 +191,7 @@ def second_reading_order(
             if scorer.reference and scorer.reference.label != colleague:
                 others += filter(None, [scorer.reference.of(name)])
             others = others or ([Keyed.stored(work, proposed)] if proposed else [])
-            scores = [scorer.scores(theirs, other, study.scale(name)[0]) for other in others]
-            agreement[name] = min((s.dice for s in scores if s), default=None)
+            cached = CachedScores(study, study.scale(name)[0])
+            agreement[name] = min((cached.scores(theirs, o).dice for o in others), default=None)
     study.index.flush()
     return dict(sorted(agreement.items(), key=lambda pair: (pair[1] is None, pair[1])))

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-import yaml
 from PIL import Image
 from shapely import Polygon
 
@@ -67,6 +66,8 @@ class YoloWriter(DatasetWriter):
             self._by_model.append(self.files(item)[1])
 
     def finish(self) -> None:
+        import yaml
+
         names = dict(enumerate(self._classes))
         described: dict[str, object] = {
             "train": "images/train",
@@ -156,4 +157,6 @@ def _described(path: Path) -> _Described:
 
 @lru_cache(1)
 def _parsed(text: str) -> Any:
+    import yaml  # the window starts sooner without it
+
     return yaml.safe_load(text)

@@ -32,36 +32,45 @@ class Lesion:
 
 def separate_lesions(outline: Outline, spacing: Spacing | None = None) -> list[Lesion]:
     """The parts, lettered from A by falling area. Specks, and any after Z, get no letter."""
-    parts = sorted(outline.parts, key=lambda part: (-part.area, part.bounds))
-    alone = (
-        Outline(shapely.MultiPolygon([part]), outline.size)
-        for part in parts
-        if part.area >= SPECK * parts[0].area
-    )
-    lettered = zip(ascii_uppercase, alone, strict=False)
-    return [Lesion(letter, part, measure(part, spacing)) for letter, part in lettered]
+    return [Lesion(letter, part, measure(part, spacing)) for letter, part in _lettered(outline)]
 
 
-def size_columns(outline: Outline, spacing: Spacing | None) -> dict[str, Cell]:
+def size_columns(
+    outline: Outline, spacing: Spacing | None, known: Measurements | None = None
+) -> dict[str, Cell]:
     """An outline's sizes for a table. Each column has one unit; with no scale, mm are empty.
 
     Area and perimeter are of the whole outline, and the diameters are lesion A's. With several
-    lesions, columns such as `lesion_B_area_px` follow.
+    lesions, columns such as `lesion_B_area_px` follow. `known` is its size at this spacing, if the
+    caller has measured it already.
     """
-    lesions = separate_lesions(outline)
-    columns = {"lesions": len(lesions), **_columns(outline, spacing)}
+    lesions = _lettered(outline)
+    columns = {"lesions": len(lesions), **_columns(outline, spacing, known)}
     if len(lesions) > 1:
-        columns["diameters_of_lesion"] = lesions[0].letter
-        for lesion in lesions:
-            own = _columns(lesion.outline, spacing)
-            columns |= {f"lesion_{lesion.letter}_{name}": cell for name, cell in own.items()}
+        columns["diameters_of_lesion"] = lesions[0][0]
+        for letter, part in lesions:
+            own = _columns(part, spacing)
+            columns |= {f"lesion_{letter}_{name}": cell for name, cell in own.items()}
     return columns
 
 
-def _columns(outline: Outline, spacing: Spacing | None) -> dict[str, Cell]:
+def _lettered(outline: Outline) -> list[tuple[str, Outline]]:
+    parts = sorted(outline.parts, key=lambda part: (-part.area, part.bounds))
+    alone = (
+        Outline(shapely.multipolygons([part]), outline.size)
+        for part in parts
+        if part.area >= SPECK * parts[0].area
+    )
+    return list(zip(ascii_uppercase, alone, strict=False))
+
+
+def _columns(
+    outline: Outline, spacing: Spacing | None, known: Measurements | None = None
+) -> dict[str, Cell]:
     columns: dict[str, Cell] = {}
-    sizes = ("mm", 2, spacing and measure(outline, spacing)), ("px", 1, measure(outline))
-    for unit, digits, size in sizes:
+    own = known or measure(outline, spacing)
+    in_mm, in_pixels = (own, measure(outline)) if spacing else (None, own)
+    for unit, digits, size in (("mm", 2, in_mm), ("px", 1, in_pixels)):
         for name, attribute in (
             ("area", "area"),
             ("perimeter", "perimeter"),

@@ -61,13 +61,15 @@ def measure(outline: Outline, spacing: Spacing | None = None) -> Measurements:
     step, unit = np.array(spacing or (1.0, 1.0)), "mm" if spacing else "px"
     if outline.is_empty:
         return Measurements(0.0, 0.0, 0.0, 0.0, unit)
-    rings = [_without_steps(ring) * step for ring in shapely.get_rings(outline.parts)]
-    largest = shapely.Polygon(_without_steps(max(outline.parts, key=shapely.area).exterior) * step)
+    parts = shapely.get_parts(outline.shape)
+    lines, owners = shapely.get_rings(parts, return_index=True)
+    rings = [shapely.linearrings(_without_steps(line) * step) for line in lines]
+    largest = shapely.polygons(rings[np.searchsorted(owners, shapely.area(parts).argmax())])
     longest = _longest(largest)
     across = _across(largest, longest)
     return Measurements(
         area=float(outline.shape.area * step.prod()),
-        perimeter=float(sum(shapely.LinearRing(ring).length for ring in rings)),
+        perimeter=float(sum(ring.length for ring in rings)),
         longest=float(np.linalg.norm(longest[1] - longest[0])),
         across=float(np.linalg.norm(across[1] - across[0])),
         unit=unit,
@@ -84,7 +86,8 @@ def _without_steps(line: shapely.LinearRing) -> np.ndarray:
 
 def _longest(part: shapely.Polygon) -> np.ndarray:
     hull = shapely.get_coordinates(part.convex_hull.simplify(1e-5 * part.length))
-    distances = np.linalg.norm(hull[:, None] - hull, axis=2)
+    across, down = (axis[:, None] - axis for axis in hull.T)
+    distances = np.sqrt(across**2 + down**2)
     return hull[list(np.unravel_index(distances.argmax(), distances.shape))]
 
 

@@ -1,13 +1,18 @@
 """How well one mask agrees with a reference."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.geometry.overlap import shared_pixels
 from dermotrace.core.picture import Mask, Spacing
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 FAILURE = 0.65
 """ISIC counts a Jaccard index under this as a failure, and as 0 in the thresholded index."""
@@ -27,7 +32,7 @@ class Scores:
     unit: str
 
     def as_dict(self) -> dict[str, float | str | None]:
-        return asdict(self)
+        return dict(vars(self))
 
 
 def compare(mask: ArrayLike, reference: ArrayLike, spacing: Spacing | None = None) -> Scores:
@@ -57,42 +62,61 @@ def compare(mask: ArrayLike, reference: ArrayLike, spacing: Spacing | None = Non
     if ours.shape != theirs.shape or ours.ndim != 2:
         raise ValueError(f"Masks must be 2-D and alike, but are {ours.shape} and {theirs.shape}.")
     our_box, their_box = raster.bounds(ours), raster.bounds(theirs)
-    found, wanted = int(np.count_nonzero(ours[our_box])), int(np.count_nonzero(theirs[their_box]))
-    unit = "mm" if spacing else "px"
-    if not found and not wanted:
-        return Scores(1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, unit)
-    if not found or not wanted:
-        return Scores(0.0, 0.0, 0.0, 0.0, 0.0, None, None, unit)
-    shared = int(np.count_nonzero(ours[our_box] & theirs[our_box]))
-    jaccard = shared / (found + wanted - shared)
-    step = (spacing or (1.0, 1.0))[::-1]
-    a, b = (
-        (border_points(m[box]) + [side.start for side in box]) * step
-        for m, box in ((ours, our_box), (theirs, their_box))
+    one, other = (
+        _Region(pixels[box], (box[0].start, box[1].start), spacing)
+        for pixels, box in ((ours, our_box), (theirs, their_box))
     )
-    distances = np.concatenate([nearest_distances(a, b), nearest_distances(b, a)])
-    return Scores(
-        dice=2 * shared / (found + wanted),
-        jaccard=jaccard,
-        thresholded_jaccard=jaccard if jaccard >= FAILURE else 0.0,
-        precision=shared / found,
-        recall=shared / wanted,
-        assd=float(distances.mean()),
-        hd95=float(np.percentile(distances, 95)),
-        unit=unit,
-    )
+    return one.scores(other, int(np.count_nonzero(ours[our_box] & theirs[our_box])))
 
 
 def compare_outlines(
     outline: Outline, reference: Outline, spacing: Spacing | None = None
 ) -> Scores:
     """`compare` on the full-size masks, of which only the part around the outlines is drawn."""
-    both = np.vstack([outline.runs, reference.runs])
-    top, left, _ = both.min(axis=0, initial=max(outline.size))
-    bottom, _, right = both.max(axis=0, initial=0)
-    size = max(int(right - left), 1), max(int(bottom - top) + 1, 1)
-    ours, theirs = (raster.fill(o.runs - (top, left, left), size) for o in (outline, reference))
-    return compare(ours, theirs, spacing)
+    return Comparable(outline, spacing).against(Comparable(reference, spacing))
+
+
+class Comparable:
+    """An outline made ready for `compare_outlines`, for one that is compared with several."""
+
+    def __init__(self, outline: Outline, spacing: Spacing | None = None) -> None:
+        top, left, _ = outline.runs.min(axis=0, initial=max(outline.size))
+        bottom, _, right = outline.runs.max(axis=0, initial=0)
+        size = max(right - left, 0), max(bottom - top + 1, 0)
+        pixels = raster.fill(outline.runs - (top, left, left), size)
+        self._outline, self._region = outline, _Region(pixels, (top, left), spacing)
+
+    def against(self, reference: "Comparable") -> Scores:
+        shared = shared_pixels(self._outline, reference._outline)
+        return self._region.scores(reference._region, shared)
+
+
+class _Region:
+    """A mask's count of pixels and its border, from the part of it that begins at `corner`."""
+
+    def __init__(self, part: Mask, corner: tuple[int, int], spacing: Spacing | None) -> None:
+        self.count, self.unit = int(np.count_nonzero(part)), "mm" if spacing else "px"
+        self.border = point_tree((border_points(part) + corner) * (spacing or (1.0, 1.0))[::-1])
+
+    def scores(self, reference: "_Region", shared: int) -> Scores:
+        found, wanted = self.count, reference.count
+        if not found and not wanted:
+            return Scores(1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, self.unit)
+        if not found or not wanted:
+            return Scores(0.0, 0.0, 0.0, 0.0, 0.0, None, None, self.unit)
+        jaccard = shared / (found + wanted - shared)
+        ours, theirs = self.border, reference.border
+        distances = np.concatenate([theirs.query(ours.data)[0], ours.query(theirs.data)[0]])
+        return Scores(
+            dice=2 * shared / (found + wanted),
+            jaccard=jaccard,
+            thresholded_jaccard=jaccard if jaccard >= FAILURE else 0.0,
+            precision=shared / found,
+            recall=shared / wanted,
+            assd=float(distances.mean()),
+            hd95=float(np.percentile(distances, 95)),
+            unit=self.unit,
+        )
 
 
 def border_points(mask: Mask) -> np.ndarray:
@@ -107,7 +131,8 @@ def border_points(mask: Mask) -> np.ndarray:
     return np.column_stack(np.unravel_index(np.flatnonzero(inner), mask.shape))
 
 
-def nearest_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+def point_tree(points: np.ndarray) -> "KDTree":
+    """For finding the nearest of the points."""
     from scipy.spatial import KDTree  # a quarter of a second that the first picture need not wait
 
-    return np.asarray(KDTree(others, leafsize=64, balanced_tree=False).query(points)[0])
+    return KDTree(points, leafsize=64, balanced_tree=False)

@@ -8,10 +8,13 @@ import shapely
 from shapely import Geometry
 
 from dermotrace.core.errors import UserError
+from dermotrace.core.geometry.marching_squares import zero_lines
 from dermotrace.core.picture import Mask, Size
 
 MOST_RUNS = 200_000
 MOST_SPECKS = 10_000
+THINNING = 0.02
+"""Cells by which a traced line may move when vertices are dropped from it."""
 
 
 class Speckled(UserError):
@@ -90,15 +93,16 @@ def _stacked(y: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def level_set(field: np.ndarray) -> Geometry:
     """Where a field is above zero, traced between pixel centres. It overhangs the field's edge."""
-    from skimage.measure import find_contours
-
     padded = np.pad(np.pad(np.where(field == 0, -1e-6, field), 2, "edge"), 1, constant_values=-1)
-    rings = [
-        shapely.LineString(_round_corners(contour[:, ::-1] - 2.5)).simplify(0.02)
-        for contour in find_contours(padded, 0)
-        if len(contour) > 5
-    ]
+    rings = [_thinned(_round_corners(ring - 2.5)) for ring in zero_lines(padded) if len(ring) > 5]
     return shapely.build_area(shapely.MultiLineString(rings))
+
+
+def _thinned(ring: np.ndarray) -> Geometry:
+    """With fewer vertices. The slow way is needed only if the quick one makes it cross itself."""
+    line = shapely.linestrings(ring)
+    quick = line.simplify(THINNING, preserve_topology=False)
+    return quick if quick.is_simple else line.simplify(THINNING)
 
 
 def _round_corners(ring: np.ndarray) -> np.ndarray:

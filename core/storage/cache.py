@@ -42,8 +42,9 @@ class Index:
                 else []
             )
             facts = {}
-            with suppress(ValueError):
-                facts = {key: json.loads(value) for key, value in rows or ()}
+            with suppress(ValueError, TypeError):
+                values = json.loads(f"[{','.join(value for _, value in rows or ())}]")
+                facts = dict(zip((key for key, _ in rows or ()), values, strict=True))
             self._facts.setdefault(kind, facts)
         return self._facts[kind]
 

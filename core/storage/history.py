@@ -65,6 +65,8 @@ class Work:
     key: str
     journal: RecordSource
     records: dict[type, list[Record]] = field(default_factory=dict)
+    _reading: tuple[int, Revision | None] = 0, None
+    """The last answer of `reading`, after the number of revisions that there were then."""
 
     def absorb(self, record: Record) -> None:
         insort(self.records.setdefault(type(record), []), record, key=_ORDER)
@@ -128,7 +130,8 @@ class Work:
 
     @property
     def state(self) -> State:
-        return _state_called(latest.state) if (latest := self.last(Revision)) else State.NEW
+        history = self.all(Revision)
+        return _state_called(history[-1].state) if history else State.NEW
 
     @property
     def note(self) -> str:
@@ -161,10 +164,10 @@ class Work:
     @property
     def reading(self) -> Revision | None:
         """`counted`, for agreement: correcting a colleague's outline is no reading of one's own."""
-        own = list(takewhile(lambda revision: not revision.based_on, self.all(Revision)))
-        if not own or self.state == State.EXCLUDED:
-            return None
-        return self.blind_acceptance or (own[-1] if own[-1].state == State.ACCEPTED else None)
+        known = self._reading
+        if known[0] != (count := len(self.all(Revision))):
+            self._reading = known = count, self._find_reading()
+        return known[1]
 
     @property
     def only_corrects(self) -> bool:
@@ -233,8 +236,16 @@ class Work:
         return bool(words) and not words[-1].withdrawn
 
     def has_taught(self, model: str) -> bool:
-        lessons = (lesson for lesson in self.all(Lesson) if lesson.model == model)
-        return any(not lesson.held_out or lesson.draft for lesson in lessons)
+        return Lesson in self.records and any(
+            lesson.model == model and (not lesson.held_out or lesson.draft)
+            for lesson in self.all(Lesson)
+        )
+
+    def _find_reading(self) -> Revision | None:
+        own = list(takewhile(lambda revision: not revision.based_on, self.all(Revision)))
+        if not own or self.state == State.EXCLUDED:
+            return None
+        return self.blind_acceptance or (own[-1] if own[-1].state == State.ACCEPTED else None)
 
     def _is_carried(self, making: list[Revision]) -> bool:
         """Whether the last of these grew from an earlier visit's outline that was not undone."""

@@ -6,17 +6,16 @@ every reader and never changes.
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images.file_names import place_of
 from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Lesson, Side
 from dermotrace.core.study.fields.folders import split_keys_of
+from dermotrace.core.study.grouping import dividing_folders, linked
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -108,12 +107,10 @@ def groups_of(study: Study, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
     That is the first folder in which the paths differ. A table beside the images counts even
     though it has not been imported.
     """
-    keys = split_keys_of(study)
-    places = [place_of(name) for name in study.names]
-    depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
+    keys, folders = split_keys_of(study), dividing_folders(study.names)
     groups = {}
     for name in names:
-        found = [f"{study.folder}/{folder}" for folder in place_of(name)[depth : depth + 1]]
+        found = [f"{study.folder}/{folders[name]}"] if name in folders else []
         found += keys.get(name, ())
         with suppress(UserError):
             found.insert(0, study.header(name).patient)
@@ -157,18 +154,13 @@ def _inherit(cases: Sequence[Case], groups: Sequence[Sequence[int]]) -> list[Cas
 
 
 def _linked(cases: Sequence[Case]) -> list[list[int]]:
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import
-
-    sets = DisjointSet(range(len(cases)))
-    first_of: dict[str, int] = {}
-    for index, case in enumerate(cases):
-        for group in case.groups:
-            sets.merge(index, first_of.setdefault(group, index))
+    keys: list[list[Hashable]] = [list(case.groups) for case in cases]
     pictured = [index for index, case in enumerate(cases) if case.fingerprint]
     prints = [cases[index].fingerprint for index in pictured]
     for a, b in near_duplicates(prints, prints):
-        sets.merge(pictured[a], pictured[b])
-    return [sorted(group) for group in sets.subsets()]
+        keys[pictured[a]].append(b)
+        keys[pictured[b]].append(b)
+    return linked(keys)
 
 
 def _shuffled(key: str) -> bytes:

@@ -1,8 +1,7 @@
 """The ground truth: a folder of masks, another reader, or the study's final outlines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -23,17 +22,20 @@ from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
 
-@dataclass
+@dataclass(slots=True)
 class Keyed:
     """An outline that is loaded only if the figures under its `key` are not known yet."""
 
     key: str
     load: Callable[[], Outline]
     remark: str = ""
+    _outline: Outline | None = field(default=None, compare=False)
 
-    @cached_property
+    @property
     def outline(self) -> Outline:
-        return self.load()
+        # Python 3.11's cached_property has one lock for all instances, so threads would queue.
+        self._outline = self._outline or self.load()
+        return self._outline
 
     @classmethod
     def stored(cls, work: Work, record: Revision | Proposed | Styled | Lesson) -> "Keyed":
@@ -71,7 +73,7 @@ class MaskFolder:
 
     def __init__(self, study: Study, folder: Path | None = None) -> None:
         self.study, self.folder = study, folder
-        self.label = f"masks in {folder.name}" if folder else "reference masks"
+        self.label = _label_of(folder)
         self.pairing = (
             Pairing.chosen(study.names, folder)
             if folder
@@ -111,6 +113,12 @@ class MaskFolder:
 
         keyed = Keyed(key, load)
         return keyed
+
+
+def _label_of(folder: Path | None) -> str:
+    if not folder or folder.name.casefold() in ("mask", "masks"):
+        return "reference masks"
+    return folder.name if "mask" in folder.name.casefold() else f"masks in {folder.name}"
 
 
 class OtherReader:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dermotrace.core.errors import UserError
+from dermotrace.core.images.file_names import SUFFIXES, suffix
 from dermotrace.core.picture import Header, Spacing
 from dermotrace.core.storage.history import Kind, Work
 from dermotrace.core.storage.journal import Journal
@@ -29,6 +30,7 @@ from dermotrace.core.study.relinking import path_in
 from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
 NO_RULES = Rules()
+PLAIN_SUFFIXES = SUFFIXES - {"dcm", "dicom"}
 SAME_SCALE = 0.02
 """Two measurements of one ruler differ by up to this share."""
 
@@ -102,8 +104,11 @@ class Study(StudyFolder):
 
     def newest(self, kind: type[Kind], name: str = "") -> Kind | None:
         """The last record in `history`."""
-        history = self.history(kind, name)
-        return history[-1][1] if history else None
+        newest = None
+        for work in self.works_on(name) if name else self.study_wide:
+            if (last := work.last(kind)) and not (newest and newest.order > last.order):
+                newest = last
+        return newest
 
     def state(self, name: str) -> State:
         return work.state if (work := self.work(name)) else State.NEW
@@ -235,9 +240,15 @@ class Study(StudyFolder):
             spacing = self._copied_spacing(name, given, asking | {name})
         if given and spacing:
             return spacing, given.source
-        with suppress(UserError):
-            spacing = (header or self.header(name)).spacing
+        if header or self._may_state_spacing(name):
+            with suppress(UserError):
+                spacing = (header or self.header(name)).spacing
         return spacing, "DICOM" if spacing else ""
+
+    def _may_state_spacing(self, name: str) -> bool:
+        """False for a file that is not named as DICOM, and had no scale when it was worked on."""
+        works = self.works_on(name) if suffix(name) in PLAIN_SUFFIXES else []
+        return not works or any(work.sighting.spacing for work in works)
 
     def _copied_spacing(self, name: str, copy: Scale, asking: set[str]) -> Spacing | None:
         """What the source of a copied scale says now, or said last if its image has gone."""

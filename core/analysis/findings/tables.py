@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from dermotrace.core.analysis.cached_scores import CachedScores
 from dermotrace.core.analysis.findings.series import first_name
 from dermotrace.core.analysis.image_stats import ImageStats, Scorer
 from dermotrace.core.geometry.metrics import Scores
@@ -55,7 +56,7 @@ def _readers_of(scorer: Scorer, row: ImageStats) -> Iterator[ImageStats]:
 def _reader_row(scorer: Scorer, row: ImageStats) -> Cells:
     study = scorer.study
     work = study.work(row.name, row.reader)
-    verdicts = study.verdicts(row.name, work.latest) if work else {}
+    verdicts = study.verdicts(row.name, work.latest) if work and not row.hidden else {}
     final = None if row.hidden else final_of(study, row.name)
     cells: Cells = {
         "image": row.name,
@@ -79,7 +80,7 @@ def _reader_row(scorer: Scorer, row: ImageStats) -> Cells:
     if row.hidden:
         cells |= dict.fromkeys(UNKNOWN_IF_HIDDEN)
     if row.outline_size and (outline := scorer.outline(row.name, row.reader)):
-        cells |= scorer.size_columns(outline, study.scale(row.name)[0])
+        cells |= CachedScores(study, study.scale(row.name)[0]).size_columns(outline)
     compared = {
         "model_": row.model_scores,
         "styled_": row.styled_scores,

@@ -17,7 +17,7 @@ from dermotrace.core.study.fields.sheets import SUFFIXES
 from dermotrace.core.study.fields.table import Table, read_table
 from dermotrace.core.study.fields.values import Fields
 
-OWN_TABLE = re.compile(rb"\xef\xbb\xbf(image,reader,|image,label,first,|name,dice,)")
+OWN_TABLE = re.compile(rb"\xef\xbb\xbf(image,(reader|comparison|label,first),|name,dice,)")
 """How the tables of a report and of `score` begin."""
 
 

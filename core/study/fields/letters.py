@@ -4,8 +4,6 @@ import math
 import re
 from itertools import islice
 
-from charset_normalizer import from_bytes
-
 from dermotrace.core.errors import UserError
 from dermotrace.core.study.fields.questions import ENCODING, AmbiguousTable
 
@@ -39,6 +37,8 @@ def text_of(data: bytes, name: str, encoding: str = "") -> str:
     Raises:
         AmbiguousTable: No `encoding` is given, and its letters depend on which is meant.
     """
+    from charset_normalizer import from_bytes  # the window starts sooner without it
+
     allowed = [encoding] if encoding else list(ENCODINGS)
     readings = from_bytes(data, cp_isolation=allowed, threshold=math.inf)
     texts = {own: reading for reading in readings for own in reading.could_be_from_charset}

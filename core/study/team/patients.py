@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
-from statistics import median
 
-from dermotrace.core.images.pairing import place_of
+import numpy as np
+
 from dermotrace.core.study.fields.folders import split_keys_of
+from dermotrace.core.study.grouping import dividing_folders, linked
 from dermotrace.core.study.study import Study
 
 FEWEST_FOLDERS, MOST_IMAGES = 5, 20
@@ -28,20 +28,14 @@ def patients_of(study: Study) -> dict[str, str]:
 
 def numbered(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """For each image, a number that it shares with all that its keys link it to."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import
-
-    sets, first_with = DisjointSet(keys), dict[str, str]()
-    for name, own in keys.items():
-        for key in own:
-            sets.merge(name, first_with.setdefault(key, name))
-    numbers: dict[str, str] = {}
-    return {name: numbers.setdefault(sets[name], str(len(numbers) + 1)) for name in keys}
+    groups = linked(list(keys.values()))
+    numbers = {index: str(number) for number, group in enumerate(groups, 1) for index in group}
+    return {name: numbers[index] for index, name in enumerate(keys)}
 
 
 def _subfolders(names: list[str]) -> dict[str, tuple[str, ...]]:
-    """The first folder in which the paths differ, if those look like patients."""
-    places = [place_of(name) for name in names]
-    depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*places, strict=False))))
-    folders = {name: tuple(p[depth : depth + 1]) for name, p in zip(names, places, strict=True)}
-    sizes = list(Counter(filter(None, folders.values())).values())
-    return folders if len(sizes) >= FEWEST_FOLDERS and median(sizes) <= MOST_IMAGES else {}
+    """The `dividing_folders` as keys, if those look like patients."""
+    folders = dividing_folders(names)
+    sizes = list(Counter(folders.values()).values())
+    are_patients = len(sizes) >= FEWEST_FOLDERS and np.median(sizes) <= MOST_IMAGES
+    return {name: (folder,) for name, folder in folders.items() if are_patients}

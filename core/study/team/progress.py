@@ -77,5 +77,7 @@ def is_left_out(study: Study, name: str) -> bool:
 
 
 def is_sent_back(study: Study, name: str, work: Work) -> bool:
+    if not any(other.has_judged for other in study.works_on(name)):
+        return False
     verdicts = study.verdicts(name, work.latest).values()
     return any(verdict.judgement == Judgement.SENT_BACK for verdict in verdicts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from dermotrace.core.batch import each
-from dermotrace.core.geometry.metrics import compare_outlines
+from dermotrace.core.geometry.overlap import dice_of
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Revision, Settlement, State
@@ -37,7 +37,7 @@ def find_candidates(
     def compared(name: str) -> Candidate:
         identity, readings = study.identify(name), _readings(study, name)
         outlines = [work.draft(revision).outline for work, revision in readings]
-        dice = min((compare_outlines(*pair).dice for pair in combinations(outlines, 2)), default=0)
+        dice = min((dice_of(*pair) for pair in combinations(outlines, 2)), default=0)
         return Candidate(identity, tuple(revision.uid for _, revision in readings), dice)
 
     names = [name for name in study.names if _readings(study, name)]
