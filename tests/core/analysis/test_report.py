@@ -1,3 +1,4 @@
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -45,6 +46,7 @@ def test_threads_give_the_same_tables(images, tmp_path):
     for threads in (1, 3):
         study = Study(images, "Ann")
         study.index.path.unlink(missing_ok=True)
+        shutil.rmtree(study.cache.folder, ignore_errors=True)
         session = ReadingSession(study, MaskFolder(study), model="m1")
         make_report(session, lambda: MODEL, {}, tmp_path / f"{threads}.html", threads=threads)
     assert len(pairs := read_csv(tmp_path / "3-pairs.csv")) == 4
