@@ -5,7 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QDir, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap, QRawFont
 from PySide6.QtWidgets import QApplication
 
@@ -59,6 +59,7 @@ def apply_theme(app: QApplication) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(("#A2A7AE", "#6C727A")[dark]))
     app.setStyle("Fusion")
     app.setPalette(palette)
+    QDir.setSearchPaths("resources", [str(resources.FOLDER)])
     app.setStyleSheet((resources.FOLDER / "theme.qss").read_text("utf-8"))
 
 

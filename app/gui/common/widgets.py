@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QAction, QFocusEvent, QKeyEvent
@@ -28,6 +29,7 @@ from dermotrace.core.wording import counted
 ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
 Item = QWidget | QLayout | None
 """None stands for stretchy space."""
+Made = TypeVar("Made", bound=QWidget)
 
 
 def label(text: str = "", kind: str = "", *, wrap: bool = False) -> QLabel:
@@ -78,6 +80,12 @@ class Button(QPushButton):
 def button(text: str, clicked: Callable[[], object], *, primary: bool = False) -> QPushButton:
     made = Button(text, primary=primary)
     made.clicked.connect(lambda: clicked())
+    return made
+
+
+def small(made: Made) -> Made:
+    """A button that is hardly higher than a line of text."""
+    made.setProperty("small", True)
     return made
 
 
@@ -215,6 +223,16 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._awaited: object = None
+
+    def awaiting(self, show: Callable[[Any], object]) -> Callable[[Any], object]:
+        """`show`, for a lane's result. It is skipped once the dialog closes or awaits another."""
+        self._awaited = mine = object()
+        return lambda result: self._awaited is mine and show(result)
+
+    def done(self, result: int) -> None:
+        self._awaited = None
+        super().done(result)
 
 
 def ask(parent: QWidget, title: str, text: str, choices: Sequence[str]) -> str:

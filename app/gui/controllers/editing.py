@@ -10,6 +10,7 @@ from dermotrace.app.gui.canvas.tools.polygon import Polygon
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs, Submenu
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.dialogs.history import HistoryDialog
+from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.editing import edits
 from dermotrace.core.editing.draft import Draft
 
@@ -17,6 +18,10 @@ SIZE_STEP = 1.2
 
 
 class EditController(Controller):
+    def __init__(self, window: Workspace) -> None:
+        super().__init__(window)
+        self._lane = self.workers.lane("history")
+
     def actions(self) -> Declarations:
         yield from self._history_actions()
         yield from self._tool_actions()
@@ -49,7 +54,7 @@ class EditController(Controller):
         yield Action(
             "history",
             "History…",
-            lambda: HistoryDialog(self.window, document).open(),
+            lambda: HistoryDialog(self.window, document, self._lane).open(),
             "Edit/history Side/history",
             Needs.PICTURE,
             icon="mdi6.history",
@@ -82,7 +87,7 @@ class EditController(Controller):
             "snap",
             "Snap to the pigment",
             self.window.assistant.snap,
-            "Edit/shape Tidy/shape",
+            shape,
             Needs.PICTURE,
             keys="G",
             icon="mdi6.magnet",

@@ -21,13 +21,14 @@ from dermotrace.models import library
 class ExportController(Controller):
     def __init__(self, window: Workspace) -> None:
         super().__init__(window)
+        self._lane = self.workers.lane("export")
         window.study_view.save_chart.connect(self._save_chart)
 
     def actions(self) -> Declarations:
         yield Action(
             "export",
             "Export…",
-            lambda: ExportDialog(self.window, self.state, self._written).open(),
+            lambda: ExportDialog(self.window, self.state, self._lane, self._written).open(),
             "File/exchange Toolbar/main",
             Needs.STUDY,
             keys="Ctrl+E",
@@ -49,7 +50,6 @@ class ExportController(Controller):
         page = Path(chosen if chosen.lower().endswith(".html") else f"{chosen}.html")
         get_segmenter = self.state.model.for_job()
         by = list(filter(None, [self.window.study_view.by]))
-
         compared = list(filter(None, [self.window.study_view.rival]))
 
         def write(progress: Progress) -> list[str]:

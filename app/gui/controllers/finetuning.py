@@ -1,9 +1,10 @@
 """The window's side of fine-tuning and of the model library."""
 
+from functools import partial
 from pathlib import Path
 
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
-from dermotrace.app.gui.common.widgets import button
+from dermotrace.app.gui.common.widgets import button, small
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.opening import FolderController
 from dermotrace.app.gui.dialogs.finetune import FinetuneDialog
@@ -14,6 +15,7 @@ from dermotrace.core.progress import Progress
 from dermotrace.core.settings import folders_present
 from dermotrace.core.storage.records import Lesson
 from dermotrace.core.study.proposal_cache import propose_all
+from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 from dermotrace.models import library
 from dermotrace.models.tuning.outcome import FEWEST_OUTLINES, Outcome, Request, Status
@@ -22,13 +24,12 @@ from dermotrace.models.tuning.outcome import FEWEST_OUTLINES, Outcome, Request, 
 class FinetuneController(Controller):
     def __init__(self, window: Workspace, folders: FolderController) -> None:
         super().__init__(window)
-        self._folders = folders
+        self._folders, self._lane = folders, self.workers.lane("library")
         self.job = FinetuneJob(self.state)
         self.dialog = FinetuneDialog(window, self.state, self.job)
         self._added = ""
         self._suggested_at = 0
-        self._progress = button("", self.dialog.begin)
-        self._progress.setStyleSheet("padding: 1px 10px")
+        self._progress = small(button("", self.dialog.begin))
         window.status.insertPermanentWidget(1, self._progress)
         self._progress.hide()
         self.dialog.chosen.connect(self._show_image)
@@ -79,24 +80,29 @@ class FinetuneController(Controller):
         self.workers.run("Outlining", work, done)
 
     def show_models(self) -> None:
-        dialog = ModelsDialog(self.window, self.workers, self._folders.use_model)
+        dialog = ModelsDialog(self.window, self.workers, self._lane, self._folders.use_model)
         dialog.added.connect(self.check_model)
         dialog.open()
 
     def check_model(self, file: Path) -> None:
-        if self.job.process:
-            self.banners.say("Wait for the fine-tune to end, and then add the model.")
-            return
-        self.job.start(Request(folders_present(), self._folders.reader, candidate=file))
-        self.dialog.show()
+        def start(folders: tuple[Path, ...]) -> None:
+            if self.job.process:
+                self.banners.say("Wait for the fine-tune to end, and then add the model.")
+            else:
+                self.job.start(Request(folders, self._folders.reader, candidate=file))
+                self.dialog.show()
+
+        self.workers.run("Looking for your folders", lambda _: folders_present(), start)
 
     def suggest(self) -> None:
         """Each time that enough outlines have been accepted which no fine-tune has used."""
-        if not (study := self.document.study) or self.job.process or study.rules.model:
+        if (study := self.document.study) and not study.rules.model:
+            count = partial(_count_fresh, study)
+            self._lane.submit(count, partial(self._suggest, study), key="suggest")
+
+    def _suggest(self, study: Study, fresh: int) -> None:
+        if study is not self.document.study or self.job.process:
             return
-        fresh = sum(
-            bool(work.accepted) and not work.all(Lesson) for work in list(study.works().values())
-        )
         self._suggested_at = min(self._suggested_at, fresh)
         if fresh >= self._suggested_at + FEWEST_OUTLINES:
             self._suggested_at = fresh
@@ -114,7 +120,8 @@ class FinetuneController(Controller):
     def _finish(self, outcome: Outcome) -> None:
         self._progress.hide()
         if (request := self.job.request) and (file := request.candidate) and not outcome.failed:
-            self._added = library.take_in(file.read_bytes(), library.ADDED, file.stem).name
+            self._added = ""
+            self._lane.submit(partial(self._take_in, file))
         self._folders.use_model()
         self._folders.refresh(quickly=False)
         # A dialog that came up by itself would swallow the reader's Enter.
@@ -126,12 +133,22 @@ class FinetuneController(Controller):
                 urgent=outcome.failed,
             )
 
+    def _take_in(self, file: Path) -> None:
+        """In the lane, where `_use_added` comes after it."""
+        self._added = library.take_in(file.read_bytes(), library.ADDED, file.stem).name
+
     def _use_added(self) -> None:
-        library.use(self._added)
-        self._folders.use_model()
+        self._lane.submit(
+            lambda: self._added and library.use(self._added), lambda _: self._folders.use_model()
+        )
 
     def _show_image(self, folder: Path, name: str) -> None:
         if self.document.study and self.document.study.folder == folder:
             self.queue.go_to(name)
         else:
             self._folders.open(folder, image=name)
+
+
+def _count_fresh(study: Study) -> int:
+    works = list(study.works().values())
+    return sum(bool(work.accepted) and not work.all(Lesson) for work in works)

@@ -47,7 +47,7 @@ class LabelController(Controller):
             "labels",
             "Labels…",
             lambda: LabelsDialog(self.window, document).open(),
-            "Study/labels Labels/labels",
+            "Study/labels",
             Needs.STUDY,
         )
         yield replace(

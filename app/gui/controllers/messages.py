@@ -1,8 +1,10 @@
 """The banners that belong to no one feature, and when they go again."""
 
+from collections.abc import Callable
 from functools import partial
 
 from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.panels.banner import HINT, Banner
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.log import log_exception, log_path
 from dermotrace.core.settings import read_settings, remember
@@ -18,6 +20,8 @@ class MessageController(Controller):
         document, banners = self.document, self.banners
         self._taught = read_settings().taught
         self._notice: tuple[str, list[Step]] | None = None
+        self._result: Banner | None = None
+        document.accepted.connect(self._retire_result)
         document.notice.connect(self._show_notice)
         document.changed.connect(self._follow_notice)
         document.moved.connect(partial(banners.dismiss, "notice", "finished"))
@@ -48,6 +52,12 @@ class MessageController(Controller):
                 self.banners.dismiss("notice")
             self._notice = None
 
+    def _retire_result(self) -> None:
+        """Good news goes by itself once it has been up for the whole of an image."""
+        earlier, self._result = self._result, self.banners.shown.get("result")
+        if earlier is self._result and earlier and not earlier.property("urgent"):
+            self.banners.dismiss("result")
+
     def _show_failed_save(self) -> None:
         saver = self.state.saver
         if saver.failure:
@@ -57,22 +67,27 @@ class MessageController(Controller):
 
     def _show_hint(self) -> None:
         if self.document.study and not self._taught:
-            self.banners.say(FIRST_HINT, "hint", {"Got it": self._end_hint})
+            self.banners.say(FIRST_HINT, HINT, {"Got it": self._end_hint})
 
     def _follow_hint(self) -> None:
         """The hint goes by itself once the reader has both corrected and accepted an outline."""
-        if "hint" in self.banners.shown:
+        if HINT in self.banners.shown:
             parts = (part for step in self.document.done for part in step.parts)
             states = {part.after.state for part in parts if isinstance(part, Change)}
             if states >= {State.EDITED, State.ACCEPTED}:
                 self._end_hint()
 
     def _end_hint(self) -> None:
-        self.banners.dismiss("hint")
+        self.banners.dismiss(HINT)
         self._taught = True
         remember(taught=True)
 
     def _show_finished(self) -> None:
-        self.banners.dismiss("hint")
-        choices = {"Export…": self.window.commands["export"].trigger, "Close": None}
-        self.banners.say("There is nothing left to do in this list.", "finished", choices)
+        self.banners.dismiss(HINT)
+        session, choices = self.document.session, dict[str, Callable[[], object] | None]()
+        if self.document.reviewing:
+            choices["End the second reading"] = partial(self.queue.review, "")
+        elif not (session and session.worklist):  # a study is exported by whoever runs it
+            choices["Export…"] = self.window.commands["export"].trigger
+        words = "There is nothing left to do in this list."
+        self.banners.say(words, "finished", choices | {"Close": None})

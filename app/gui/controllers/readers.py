@@ -19,7 +19,6 @@ class ReaderController(Controller):
     def __init__(self, window: Workspace, folders: FolderController) -> None:
         super().__init__(window)
         self._folders, self._upkeep = folders, self.workers.lane("reader settings")
-        self.queue.arranged.connect(self._announce_review)
 
     def actions(self) -> Declarations:
         document = self.document
@@ -93,13 +92,3 @@ class ReaderController(Controller):
             yield Choice(f"Review {name}", partial(self.second_reading, name), name == reviewing)
         if reviewing:
             yield Choice("Back to my own reading", partial(self.queue.review, ""))
-
-    def _announce_review(self) -> None:
-        if colleague := self.document.reviewing:
-            words = (
-                f"Second reading of {colleague}, lowest Dice first. What you approve or correct "
-                "becomes the final outline."
-            )
-            self.banners.say(words, "reviewing", {"End": partial(self.queue.review, "")})
-        else:
-            self.banners.dismiss("reviewing")

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from os.path import expanduser
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from dermotrace.app.gui.common.widgets import Dialog, IncludeEdited, ask, button, column, label, row
-from dermotrace.app.gui.common.workers import Workers
+from dermotrace.app.gui.common.workers import Lane, Workers
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.formats import exporting
 from dermotrace.core.formats.names import Format
@@ -51,16 +53,38 @@ class Order:
         return session.select(self.take, self.reader, edited=self.edited)
 
 
+@dataclass(frozen=True)
+class Start:
+    """Where exports go by default, and whether final outlines are offered, and preferred."""
+
+    place: Path
+    has_final: bool
+    prefers_final: bool
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of outlines: those to export, those hidden by blind reading, and those only corrected."""
+
+    chosen: int
+    hidden: int
+    unaccepted: int
+
+
 class ExportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, state: WindowState, done: Callable[[str, Path, list[str]], object]
+        self,
+        parent: QWidget,
+        state: WindowState,
+        lane: Lane,
+        done: Callable[[str, Path, list[str]], object],
     ) -> None:
         super().__init__(parent, "Export")
         document = state.document
         assert document.session
         self.session, self.study = document.session, document.session.study
         self._parent = parent
-        self._workers = state.workers
+        self._workers, self._lane, self._place = state.workers, lane, self.study.folder.parent
         self._done = done
         self.form, self.whose = QComboBox(), QComboBox()
         for form, (name, _) in FORMATS.items():
@@ -72,10 +96,6 @@ class ExportDialog(Dialog):
         if self.study.colleagues:
             self.whose.addItem("The majority of all readers", (Take.MAJORITY, self.study.reader))
             self.whose.addItem("STAPLE of all readers", (Take.STAPLE, self.study.reader))
-        if select(self.study, Take.FINAL):
-            final = self.session.select(Take.FINAL)
-            self.whose.insertItem(0, "The final outlines", (Take.FINAL, self.study.reader))
-            self.whose.setCurrentIndex(len(final) < len(self.session.select()))
         self._about = label(kind="quiet", wrap=True)
         self.withheld = label(wrap=True)
         self.edited = IncludeEdited()
@@ -100,38 +120,55 @@ class ExportDialog(Dialog):
             )
         )
         self.setMinimumWidth(600)
-        for signal in (
-            self.form.currentIndexChanged,
-            self.whose.currentIndexChanged,
-            self.edited.toggled,
-        ):
-            signal.connect(self._update)
-        self._update()
+        for widget in (self.withheld, self.edited):
+            widget.hide()
+        for control in (self.whose, self.start):
+            control.setEnabled(False)
+        self.form.currentIndexChanged.connect(self._describe)
+        self._describe()
+        lane.submit(partial(_start_of, self.session), self.awaiting(self._begin))
+
+    def _begin(self, start: Start) -> None:
+        self._place = start.place
+        if start.has_final:
+            self.whose.insertItem(0, "The final outlines", (Take.FINAL, self.study.reader))
+            self.whose.setCurrentIndex(0 if start.prefers_final else 1)
+        self.whose.setEnabled(True)
+        self.whose.currentIndexChanged.connect(self._count)
+        self.edited.toggled.connect(self._count)
+        self._describe()
+        self._count()
 
     def _order(self) -> Order:
         take, reader = self.whose.currentData()
-        folder, form = Path(self.folder.text()).expanduser(), Format(self.form.currentData())
+        folder = expanduser(self.folder.text().strip() or self._usual_folder())  # noqa: PTH111
         return Order(
             self.study.folder / folder,
-            form,
+            Format(self.form.currentData()),
             Take(take),
             reader,
             self.edited.isChecked(),
             self.keep_names.isChecked(),
         )
 
-    def _update(self) -> None:
-        order, folder = self._order(), self.study.folder
+    def _usual_folder(self) -> str:
+        return str(self._place / f"{self.study.folder.name}-{self.form.currentData()}-export")
+
+    def _describe(self) -> None:
+        form = Format(self.form.currentData())
         if not self.folder.isModified():
-            beside = folder.parent if review_folders.is_writable(folder.parent) else Path.home()
-            self.folder.setText(str(beside / f"{folder.name}-{order.form}-export"))
-        self._about.setText(FORMATS[order.form][1])
-        self.keep_names.setVisible(order.form in (Format.DATASET, Format.NNUNET))
-        self.edited.offer(len(unaccepted(self.study, order.reader)) * (order.take != Take.FINAL))
-        count = len(order.chosen(self.session))
-        hidden = 0
-        if self.session.blind:
-            hidden = len(select(self.study, order.take, order.reader, edited=order.edited)) - count
+            self.folder.setText(self._usual_folder())
+        self._about.setText(FORMATS[form][1])
+        self.keep_names.setVisible(form in (Format.DATASET, Format.NNUNET))
+
+    def _count(self) -> None:
+        self.start.setEnabled(False)
+        count = partial(_counts_of, self.session, self._order())
+        self._lane.submit(count, self.awaiting(self._show_counts), key="count")
+
+    def _show_counts(self, counts: Counts) -> None:
+        count, hidden = counts.chosen, counts.hidden
+        self.edited.offer(counts.unaccepted)
         self.withheld.setText(f"Left out, as blind reading hides them from you: {hidden:,}.")
         self.withheld.setVisible(hidden > 0)
         nothing = "Nothing to export" if hidden else "Nothing is accepted yet"
@@ -148,6 +185,26 @@ class ExportDialog(Dialog):
     def _start(self) -> None:
         _run(self._parent, self._workers, self.session, self._order(), self._done)
         self.accept()
+
+
+def _start_of(session: ReadingSession) -> Start:
+    study = session.study
+    place = study.folder.parent if review_folders.is_writable(study.folder.parent) else Path.home()
+    if not select(study, Take.FINAL):
+        return Start(place, has_final=False, prefers_final=False)
+    final = len(session.select(Take.FINAL))
+    return Start(place, has_final=True, prefers_final=final >= max(len(session.select()), 1))
+
+
+def _counts_of(session: ReadingSession, order: Order) -> Counts:
+    study, chosen, hidden = session.study, len(order.chosen(session)), 0
+    if session.blind:
+        # How many were approved is itself hidden.
+        take = Take.ACCEPTED if order.take == Take.APPROVED else order.take
+        every = select(study, take, order.reader, edited=order.edited)
+        hidden = sum(session.withholds(item, order.take) for item in every)
+    edited = 0 if order.take == Take.FINAL else len(unaccepted(study, order.reader))
+    return Counts(chosen, hidden, edited)
 
 
 def _run(

@@ -107,7 +107,7 @@ class ImportTableDialog(Dialog):
         self.setLayout(
             column(
                 self.summary,
-                label(f"The column {table.image_column}{where} names them.", "quiet", wrap=True),
+                label(f"The column “{table.image_column}”{where} names them.", "quiet", wrap=True),
                 preview,
                 self.choice,
                 self.remarks,

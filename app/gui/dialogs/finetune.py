@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -43,8 +44,19 @@ STAGES = (
     "3. Check the new model on the others",
     "4. If it is better, learn from those too",
 )
-Counts = dict[Path, tuple[set[Path], set[Path], set[Path]]]
-"""For each folder, its accepted images, those with the corrected ones, and its final ones."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A folder's images: those accepted, those accepted or corrected, and those that are final."""
+
+    accepted: set[Path]
+    touched: set[Path]
+    final: set[Path]
+    wanted: bool
+
+
+Counts = dict[Path, Offer]
 
 
 class FinetuneDialog(QDialog):
@@ -95,6 +107,7 @@ class FinetuneDialog(QDialog):
         self.resize(680, 440)
         job.advanced.connect(self._show_progress)
         job.finished.connect(self._show_outcome)
+        self.document.opened.connect(self._withdraw)
 
     def begin(self) -> None:
         if not self.job.process and (study := self.document.study):
@@ -102,23 +115,31 @@ class FinetuneDialog(QDialog):
             self.pages.setCurrentIndex(0)
             self._list({})
             self.need.setText("Counting your outlines…")
-            self.state.workers.run("Counting outlines", partial(_count, study), self._list)
+            take = partial(self._take_counts, study)
+            self.state.workers.run("Counting outlines", partial(_count, study), take)
         self.show()
         self.raise_()
+
+    def _withdraw(self) -> None:
+        """What was counted for one reader and folder must not be started for another."""
+        if self.pages.currentIndex() == 0:
+            self.hide()
+
+    def _take_counts(self, study: Study, counts: Counts) -> None:
+        if study is self.document.study:
+            self._list(counts)
 
     def _list(self, counts: Counts) -> None:
         self._counts = {}
         self.folders.clear()
-        for folder, (accepted, _, final) in counts.items():
-            words = counted(len(accepted), "outline") + f", {len(final):,} final" * bool(final)
-            item = QListWidgetItem(f"{folder}  ({words})", self.folders)
-            wanted = not is_demo(folder) or (
-                self.document.study and self.document.study.folder == folder
-            )
-            item.setCheckState(Qt.CheckState.Checked if wanted else Qt.CheckState.Unchecked)
+        for folder, offer in counts.items():
+            final = f", {len(offer.final):,} final" if offer.final else ""
+            words = f"{folder}  ({counted(len(offer.accepted), 'outline')}{final})"
+            item = QListWidgetItem(words, self.folders)
+            item.setCheckState(Qt.CheckState.Checked if offer.wanted else Qt.CheckState.Unchecked)
         self._counts, study = counts, self.document.study
         here = counts.get(study.folder) if study else None
-        self.final.setChecked(bool(here and here[2] and len(here[2]) >= len(here[0])))
+        self.final.setChecked(bool(here and here.final and len(here.final) >= len(here.accepted)))
         self._update()
 
     def _ticked(self) -> tuple[Path, ...]:
@@ -133,9 +154,10 @@ class FinetuneDialog(QDialog):
         return Take.FINAL if self.final.isChecked() and not self.final.isHidden() else Take.ACCEPTED
 
     def _update(self) -> None:
-        accepted, touched, final = (
-            len(set().union(*(self._counts[f][n] for f in self._ticked()))) for n in range(3)
-        )
+        offers = [self._counts[folder] for folder in self._ticked()]
+        accepted = len({image for offer in offers for image in offer.accepted})
+        touched = len({image for offer in offers for image in offer.touched})
+        final = len({image for offer in offers for image in offer.final})
         self.final.setText(f"Learn from the final outlines, and not from my own: {final:,}")
         self.final.setVisible(final > 0)
         self.edited.offer((touched - accepted) * (self._take == Take.ACCEPTED))
@@ -206,5 +228,6 @@ def _count(open_study: Study, progress: Progress) -> Counts:
             )
             final = {folder / item.name for item in ReadingSession.resume(study).select(Take.FINAL)}
             if touched or final or study is open_study:
-                counts[folder] = accepted, touched, final
+                wanted = study is open_study or not is_demo(folder)
+                counts[folder] = Offer(accepted, touched, final, wanted)
     return counts

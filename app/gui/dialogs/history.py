@@ -1,27 +1,32 @@
 """An image's revisions, any of which can be restored."""
 
 from datetime import datetime
+from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QWidget
 
 from dermotrace.app.gui.common.qt_images import qimage
 from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row
+from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.dialogs.table import Table
 from dermotrace.app.gui.state.document import Document
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.images import drawing
-from dermotrace.core.storage.records import Proposed, Revision
+from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.records import Label, Proposed, Revision
 from dermotrace.core.study.labels import Marking, colour_of
 
 SIDE = 380
 
 
 class HistoryDialog(Dialog):
-    def __init__(self, parent: QWidget, document: Document) -> None:
+    def __init__(self, parent: QWidget, document: Document, lane: Lane) -> None:
         own = document.active_label
         super().__init__(parent, f"History of {own.name}" if own else "History")
-        self._document, self._label = document, own
+        self._document, self._label, self._lane = document, own, lane
+        self._draft: Draft | None = None
         self._work = work = document.study.work(document.name) if document.study else None
         proposed = (
             work.all(Proposed)
@@ -35,6 +40,7 @@ class HistoryDialog(Dialog):
         self._records = records[::-1]
         self.table = Table("Revisions", ("When", "What", "State"))
         self._picture = label("Nothing has been done on this image yet.")
+        self._picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._picture.setMinimumSize(SIDE, SIDE * 3 // 4)
         self.restore = button("Restore", self._restore, primary=True)
         self.restore.setEnabled(False)
@@ -46,18 +52,17 @@ class HistoryDialog(Dialog):
             )
         )
         self.resize(860, 400)
-        self.table.currentItemChanged.connect(self._preview)
+        self.table.currentItemChanged.connect(self._load)
         self.table.fill(map(_cells, self._records))
 
-    def _draft(self) -> Draft | None:
-        record = self._records[self.table.line]
-        if self._work and self._label and isinstance(record, Revision):
-            name = dict(record.labels).get(self._label.key)
-            return Marking.stored(self._work, name).draft if name else None
-        return self._work.draft(record) if self._work and record.draft else None
+    def _load(self) -> None:
+        self.restore.setEnabled(False)
+        if self._work:
+            load = partial(_draft_of, self._work, self._records[self.table.line], self._label)
+            self._lane.submit(load, self.awaiting(self._preview), key="draft")
 
-    def _preview(self) -> None:
-        draft, loaded = self._draft(), self._document.image
+    def _preview(self, draft: Draft | None) -> None:
+        self._draft, loaded = draft, self._document.image
         self.restore.setEnabled(draft is not None)
         if loaded and loaded.picture:
             colour = colour_of(self._label) if self._label else self._document.colour
@@ -68,11 +73,18 @@ class HistoryDialog(Dialog):
             self._picture.setPixmap(QPixmap.fromImage(image))
 
     def _restore(self) -> None:
-        if (draft := self._draft()) and self._label:
+        if (draft := self._draft) and self._label:
             self._document.mark("Restore", draft)
         elif draft:
             self._document.apply("Restore", draft)
         self.accept()
+
+
+def _draft_of(work: Work, record: Revision | Proposed, own: Label | None) -> Draft | None:
+    if own and isinstance(record, Revision):
+        name = dict(record.labels).get(own.key)
+        return Marking.stored(work, name).draft if name else None
+    return work.draft(record) if record.draft else None
 
 
 def _cells(record: Revision | Proposed) -> tuple[str, str, str]:

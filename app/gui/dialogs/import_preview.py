@@ -75,7 +75,6 @@ class ImportDialog(Dialog):
     ) -> None:
         super().__init__(parent, "Import outlines")
         self._workers, self._session, self._plan, self._take = workers, session, plan, take
-        self._asked = 0
         self.seen: list[Taken] = []
         self.heading = label(kind="lead", wrap=True)
         self.labels = {name: _label_box(name) for name in preview.choice.unclear[:MOST_LABELS]}
@@ -109,20 +108,13 @@ class ImportDialog(Dialog):
         for box in (*self.labels.values(), self.as_readers):
             box.toggled.connect(self._choose_again)
         self._show(preview)
-
-    def done(self, result: int) -> None:
-        self._asked += 1  # an answer that is on its way has nowhere to go
-        super().done(result)
+        self.start.setFocus()
 
     def _choose_again(self) -> None:
-        def show(preview: Preview) -> None:
-            if asked == self._asked:
-                self._show(preview)
-
-        self._asked = asked = self._asked + 1
         self.start.setEnabled(False)
         lesion = [name for name, box in self.labels.items() if box.isChecked()]
         request = self._session, self._plan, lesion, self.as_readers.isChecked()
+        show = self.awaiting(self._show)
         self._workers.run("Reading the outlines", lambda _: Preview.of(*request), show)
 
     def _show(self, preview: Preview) -> None:
@@ -165,7 +157,9 @@ class ImportDialog(Dialog):
         words = self.fontMetrics().elidedText(
             ", ".join(filter(None, facts)), Qt.TextElideMode.ElideLeft, TILE[0]
         )
-        return holder(column(picture, label(words, "quiet")))
+        caption = label(words, "quiet")
+        caption.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        return holder(column(picture, caption))
 
     def _start(self) -> None:
         self._take(self._choice)

@@ -29,14 +29,15 @@ class LinkDialog(Dialog):
             field.setAccessibleName(f"Date of {title(name)}")
             form.addRow(label(title(name)), field)
         scroller = QScrollArea(widgetResizable=True)
+        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
         scroller.setWidget(holder(form))
         self.problem = label(wrap=True)
         words = label("These images become one lesion's visits. When was each taken?", wrap=True)
         buttons = row(
             None, button("Cancel", self.reject), button("Link", self._confirm, primary=True)
         )
-        self.setLayout(column(words, scroller, self.problem, buttons, margin=12))
-        self.resize(520, 300)
+        self.setLayout(column(words, scroller, self.problem, buttons, margin=16))
+        self.resize(520, min(150 + 34 * len(dates), 600))
 
     def _confirm(self) -> None:
         typed = {name: field.text().strip() for name, field in self.dates.items()}

@@ -20,6 +20,7 @@ class RulesDialog(Dialog):
         document = state.document
         assert document.study
         self._document, self._study, self._changed = document, document.study, changed
+        self._workers = state.workers
         rules, owner = self._study.rules, rules_owner(self._study)
         self.blind = _box("Hide the reference and other readers", rules.blind)
         self.unaided = _box("Hide the model's proposals", not rules.shows_proposals)
@@ -70,9 +71,25 @@ class RulesDialog(Dialog):
             until_closed=hides and self.until.currentIndex() == 1,
             closed=hides and self.closed.isChecked(),
         )
-        if self.fixed.isChecked():
-            model = self._study.rules.model or library.fix_for_study(self._study)
-            rules = replace(rules, model=model)
+        study = self._study
+        if not self.fixed.isChecked() or study.rules.model:
+            self._keep(replace(rules, model=study.rules.model * self.fixed.isChecked()))
+            return
+
+        def failed(error: Exception) -> None:
+            keep("")
+            self._workers.report(error)
+
+        def fixed(model: str) -> None:
+            self.save.setEnabled(True)
+            if model:
+                self._keep(replace(rules, model=model))
+
+        keep = self.awaiting(fixed)
+        self.save.setEnabled(False)
+        self._workers.run("Copying the model", lambda _: library.fix_for_study(study), keep, failed)
+
+    def _keep(self, rules: Rules) -> None:
         try:
             self._document.set_rules(rules)
         except OthersRules as error:

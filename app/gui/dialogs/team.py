@@ -33,7 +33,6 @@ class AssignDialog(Dialog):
         assert document.study
         self._document, self._study, self._lane = document, document.study, lane
         self._seed, self._plan = secrets.randbits(64), Worklists()
-        self._request: object = None
         earlier = worklists_of(self._study)
         self.readers = QPlainTextEdit("\n".join(earlier.readers or self._study.colleagues))
         self.readers.setPlaceholderText("One name on each line. Add your own if you read too.")
@@ -60,7 +59,8 @@ class AssignDialog(Dialog):
             self.repeats.valueChanged,
         ):
             signal.connect(self._ask)
-        self.finished.connect(lambda: setattr(self, "_request", None))
+        for place in (3, 4):
+            self.table.setColumnHidden(place, not earlier)
         self._ask()
 
     def _ask(self) -> None:
@@ -68,13 +68,13 @@ class AssignDialog(Dialog):
         self.table.clear()
         readers = self.readers.toPlainText().strip().splitlines()
         shares = self.overlap.value() / 100, self.repeats.value() / 100
-        self._request = request = partial(_planned, self._study, readers, *shares, self._seed)
+        self.summary.clear()
+        show = self.awaiting(self._show)
         if readers:
-            self._lane.submit(request, partial(self._show, request), key="plan")
+            plan = partial(_planned, self._study, readers, *shares, self._seed)
+            self._lane.submit(plan, show, key="plan")
 
-    def _show(self, request: object, planned: tuple[Worklists, int]) -> None:
-        if request is not self._request:
-            return
+    def _show(self, planned: tuple[Worklists, int]) -> None:
         (self._plan, patients), study = planned, self._study
         earlier, rows = worklists_of(study), []
         for reader in dict.fromkeys([*self._plan.lists, *earlier.lists]):
@@ -85,8 +85,6 @@ class AssignDialog(Dialog):
                 [reader + " (leaves)" * (reader not in self._plan.readers), *map(str, counts)]
             )
         self.table.fill(rows, None)
-        for place in (3, 4):
-            self.table.setColumnHidden(place, not earlier)
         together = (
             f"Each of the {patients:,} patients stays together."
             if patients < len(study.names)
@@ -108,6 +106,7 @@ class AssignDialog(Dialog):
                 return
             step = assignment_step(self._study, self._plan, overriding=True)
         self._document.change(lambda session: session.perform(step))
+        self._document.notice.emit(f"The images are assigned to {', '.join(self._plan.readers)}.")
         self.accept()
 
 

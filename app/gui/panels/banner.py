@@ -12,6 +12,7 @@ LONGEST = 600
 """In characters."""
 WIDEST, NARROWEST_TEXT, INSET = 900, 220, 8
 RETRY_MS = 100
+HINT = "hint"
 
 
 class Banner(QFrame):
@@ -41,7 +42,8 @@ class Banners(QWidget):
     """One for each topic, so that a newer message takes the place of an older one.
 
     Of those in `shown`, two at most are on the screen: the newest, and the most pressing of the
-    others. The rest wait their turn. None appears while `in_gesture` is true.
+    others. The rest wait their turn, and the `HINT` waits for them all. None appears while
+    `in_gesture` is true.
     """
 
     covered = Signal(int)
@@ -113,7 +115,10 @@ class Banners(QWidget):
         if self._in_gesture():
             self._retry.start()
         else:
-            banners = list(self.shown.values())
+            banners = [banner for topic, banner in self.shown.items() if topic != HINT]
+            if hint := self.shown.get(HINT):
+                hint.hide()
+                banners = banners or [hint]
             by_urgency = sorted(banners[:-1], key=lambda banner: banner.property("urgent"))
             chosen = by_urgency[-1:] + banners[-1:]
             waiting = len(banners) - len(chosen)

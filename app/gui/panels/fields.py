@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
-from dermotrace.app.gui.common.widgets import button, column, empty, label, row
+from dermotrace.app.gui.common.widgets import button, column, empty, label, row, small
 from dermotrace.app.gui.state.image_queue import ImageQueue
 from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.core.study.fields import Fields
@@ -27,7 +27,8 @@ class FieldsPanel(QWidget):
         self._grid.setVerticalSpacing(3)
         for place in (0, 1):
             self._grid.setColumnStretch(place, 1)
-        top = row(label("Fields", "heading"), None, button("Edit…", self.edit_wanted.emit))
+        edit = small(button("Edit…", self.edit_wanted.emit))
+        top = row(label("Fields", "heading"), None, edit)
         self.setLayout(column(top, self._grid))
         self.hide()
         for signal in (fields.changed, self.document.changed):

@@ -4,19 +4,21 @@ from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTimer
-from PySide6.QtWidgets import QBoxLayout, QComboBox, QProgressBar, QWidget
+from PySide6.QtWidgets import QBoxLayout, QProgressBar, QWidget
 
-from dermotrace.app.gui.common.widgets import TextField, column, holder, label
+from dermotrace.app.gui.common.widgets import TextField, button, column, holder, label
 from dermotrace.app.gui.panels.fields import FieldFilter, narrow_choice
 from dermotrace.app.gui.panels.tiles import Tiles
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.analysis.sort_filter import FILTERS, NAME, ORDERS, field_orders
+from dermotrace.core.analysis.sort_filter import FILTERS, NAME, ORDERS, STATE, field_orders
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.final import finals_of
 from dermotrace.core.study.reading import ReadingSession
 
 AS_ASSIGNED = "As assigned"
 """What stands for the order by name where a reader has a worklist, which has its own."""
+ORDER_WORDS = {NAME: "Sorted by name", STATE: "Sorted by state"}
+REVIEW = "Lowest Dice first. What you approve or correct becomes the final outline."
 
 
 class ImageList(QWidget):
@@ -27,11 +29,10 @@ class ImageList(QWidget):
         self.search = TextField("Search names and notes")
         self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(lambda text: queue.arrange(search=text))
-        self.filter, self.sort = self._choice("Show", FILTERS), self._choice("Sort by", ORDERS)
+        self.filter, self.sort = narrow_choice("Show"), narrow_choice("Sort by")
+        self.filter.addItems(FILTERS)
         self.filter.currentTextChanged.connect(lambda text: queue.arrange(filter=text))
-        self.sort.currentTextChanged.connect(
-            lambda text: queue.arrange(sort=NAME if text == AS_ASSIGNED else text)
-        )
+        self.sort.currentIndexChanged.connect(lambda: queue.arrange(sort=self.sort.currentData()))
         self.by_field = FieldFilter(queue, state.fields)
         self.tiles = Tiles(state, grid=False)
         self.tiles.setAccessibleName("Images")
@@ -41,13 +42,19 @@ class ImageList(QWidget):
         self._bar.setFixedHeight(5)
         self._counting = QTimer(self, singleShot=True, interval=30)
         self._counting.timeout.connect(self._count)
-        self._choices = column(self.search, self.filter, self.by_field, self.sort, margin=8)
-        self._head = holder(self._choices)
+        self._choices = column(self.search, self.filter, self.by_field, self.sort)
+        self._reviewed = label(kind="heading", wrap=True)
+        end = button("End the second reading", partial(queue.review, ""))
+        self._review = column(self._reviewed, label(REVIEW, "quiet", wrap=True), end)
+        self._heads = holder(self._choices), holder(self._review)
+        self._head = holder(column(*self._heads, margin=8))
         self._foot = holder(column(self.done, self._bar, margin=8))
         self._layout = column(self._head, self.tiles, self._foot)
         self._layout.setSpacing(0)
         self.setLayout(self._layout)
         self.setMinimumWidth(190)
+        self._list_orders()
+        self._heads[1].hide()
         queue.arranged.connect(self._show_arrangement)
         state.fields.changed.connect(self._list_orders)
         queue.document.moved.connect(self._follow)
@@ -63,7 +70,6 @@ class ImageList(QWidget):
         if (line is None) == (self._head.parentWidget() is self):
             return
         if line is None:
-            self._choices.setDirection(QBoxLayout.Direction.TopToBottom)
             self._layout.insertWidget(0, self._head)
             self._layout.addWidget(self._foot)
             fields = self.by_field.field, self.by_field.value
@@ -71,23 +77,21 @@ class ImageList(QWidget):
             for first, second in pairwise(stops):  # or Tab would come to them last
                 self.setTabOrder(first, second)
         else:
-            self._choices.setDirection(QBoxLayout.Direction.LeftToRight)
             line.addWidget(self._head, stretch=4)
             line.addWidget(self._foot, stretch=1)
-        for place in range(self._choices.count()):
-            self._choices.setStretch(place, int(line is not None))
+        direction = QBoxLayout.Direction
+        for layout in (self._choices, self._review):
+            layout.setDirection(direction.TopToBottom if line is None else direction.LeftToRight)
+            for place in range(layout.count()):
+                layout.setStretch(place, int(line is not None))
         self.setVisible(line is None)
-
-    def _choice(self, name: str, options: tuple[str, ...]) -> QComboBox:
-        box = narrow_choice(name)
-        box.addItems(options)
-        return box
 
     def _list_orders(self) -> None:
         fields = self.queue.fields.visible
         with QSignalBlocker(self.sort):
             self.sort.clear()
-            self.sort.addItems([*ORDERS, *field_orders(fields)])
+            for order in (*ORDERS, *field_orders(fields)):
+                self.sort.addItem(ORDER_WORDS.get(order, order), order)
         self.search.setPlaceholderText(
             "Search names, notes, fields" if fields else "Search names and notes"
         )
@@ -100,17 +104,19 @@ class ImageList(QWidget):
                 self.search.setText(arrangement.search)
             self.filter.setCurrentText(arrangement.filter)
             session = self.queue.document.session
-            self.sort.setItemText(0, AS_ASSIGNED if session and session.worklist else NAME)
-            self.sort.setCurrentIndex(max(self.sort.findText(arrangement.sort), 0))
+            by_name = AS_ASSIGNED if session and session.worklist else ORDER_WORDS[NAME]
+            self.sort.setItemText(0, by_name)
+            self.sort.setCurrentIndex(max(self.sort.findData(arrangement.sort), 0))
 
     def _chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:
             self.queue.go_to(self.queue.names[index.row()])
 
     def _follow(self) -> None:
-        for widget in (self.search, self.filter, self.by_field, self.sort):
-            widget.setEnabled(not self.queue.document.reviewing)
-        self.sort.setHidden(bool(self.queue.document.reviewing))
+        colleague = self.queue.document.reviewing
+        self._reviewed.setText(f"Second reading of {colleague}")
+        self._heads[0].setVisible(not colleague)
+        self._heads[1].setVisible(bool(colleague))
         if (row := self.queue.row) is None:
             self.tiles.selectionModel().clear()  # no other image's row may stay marked
         elif row != self.tiles.currentIndex().row():

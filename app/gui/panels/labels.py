@@ -2,18 +2,19 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
-from dermotrace.app.gui.common.widgets import column, empty, label, literal, row, tooltip
+from dermotrace.app.gui.common.widgets import column, empty, label, literal, row, small, tooltip
 from dermotrace.app.gui.state.label_facts import LabelFacts
 from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.core.study.labels import colour_of
 
-ACTIVE = (
-    "QToolButton:checked { background: palette(highlight); color: palette(highlighted-text); "
-    "border-radius: 3px; }"
+STYLE = (
+    "QToolButton { border: 1px solid transparent; border-radius: 3px; padding: 0 2px; }"
+    "QToolButton:hover, QToolButton:focus { border-color: palette(link); }"
+    "QToolButton:checked { background: palette(highlight); color: palette(highlighted-text); }"
 )
 KEYS = "123456789"
 """The keys of the first labels. The lesion's is 0."""
@@ -27,53 +28,51 @@ class LabelRow(QWidget):
         self.button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.button.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
-        self.button.setStyleSheet(ACTIVE)
+        self.button.setStyleSheet(STYLE)
+        self.button.setIconSize(QSize(12, 12))
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 125)
         self.button.setText(literal(f" {key}  {short}" if key else f" {short}"))
         self.button.setAccessibleName(name)
         self.button.setToolTip(tooltip(f"Draw: {name}" + f" ({key})" * bool(key)))
         self.button.setIcon(swatch(colour))
-        self.state, self.figures = label(kind="quiet"), label(kind="quiet", wrap=True)
-        self.figures.setIndent(18)
-        self.figures.hide()
-        layout = column(row(self.button, None, self.state), self.figures)
-        layout.setSpacing(0)
-        self.setLayout(layout)
+        self.state = label(kind="quiet")
+        self.setLayout(row(self.button, None, self.state))
 
     def show_facts(self, facts: LabelFacts | None) -> None:
-        looked, lines = facts and facts.area is not None, []
-        self.state.setText("" if not facts or facts.area else "absent" if looked else "–")
-        self.state.setToolTip("" if looked else "Not looked for")
-        if facts and facts.area:
-            area = f"{facts.area:,.{2 if facts.unit == 'mm' else 0}f} {facts.unit}²"
-            lines.append(area if facts.share is None else f"{area}, {facts.share:.1%} of lesion")
-        for reader, dice in facts.dice.items() if facts else ():
-            who = reader or "the reference"
-            lines.append(f"Absent for {who} too" if dice is None else f"Dice {dice:.2f} with {who}")
-        self.figures.setText("\n".join(lines))
-        self.figures.setVisible(bool(lines))
+        if not facts:
+            words = ""
+        elif not facts.area:
+            words = "–" if facts.area is None else "absent"
+        else:
+            words = "marked" if facts.share is None else f"{facts.share:.1%}"
+        self.state.setText(words)
+        self.state.setToolTip(tooltip("; ".join(_figures(facts))) if facts else "")
 
 
 class LabelsPanel(QWidget):
-    """It shows only if the study has labels. `rows` are by key, with the lesion's under ""."""
+    """It shows only if the study has labels.
+
+    `rows` are by key, with the lesion's under "". `figures` are those of the label being drawn.
+    """
 
     def __init__(self, live: LiveScores) -> None:
         super().__init__()
         self.live, self.document = live, live.document
         self.rows: dict[str, LabelRow] = {}
-        self.buttons = row()
+        self._top = row(label("Labels", "heading"), None)
+        self.figures = label(wrap=True)
         self._listed: list[tuple[str, str, str]] = []
         self._column = column()
         self._column.setSpacing(0)
-        layout = column(label("Labels", "heading"), self._column, self.buttons)
-        layout.addSpacing(8)
+        layout = column(self._top, self._column, self.figures)
+        layout.setSpacing(4)
         self.setLayout(layout)
         self.hide()
         self.document.changed.connect(self._list)
         live.changed.connect(self._show_facts)
 
     def add_button(self, button: QWidget) -> None:
-        self.buttons.addWidget(button)
+        self._top.addWidget(small(button))
 
     def _list(self) -> None:
         listed = [("", "Lesion", self.document.colour)]
@@ -86,9 +85,9 @@ class LabelsPanel(QWidget):
                 line.button.clicked.connect(partial(self._choose, key))
                 self._column.addWidget(line)
             self.setVisible(len(listed) > 1)
-            self._show_facts()
         for key, line in self.rows.items():
             line.button.setChecked(key == self.document.label)
+        self._show_facts()
 
     def _choose(self, key: str, _checked: bool = False) -> None:
         self.document.activate(key)
@@ -97,6 +96,21 @@ class LabelsPanel(QWidget):
     def _show_facts(self) -> None:
         for key, line in self.rows.items():
             line.show_facts(self.live.facts.labels.get(key))
+        active = self.live.facts.labels.get(self.document.label)
+        self.figures.setText("\n".join(_figures(active)) if active else "")
+        self.figures.setVisible(bool(self.document.label))
+
+
+def _figures(facts: LabelFacts) -> list[str]:
+    if facts.area:
+        size = f"{facts.area:,.{2 if facts.unit == 'mm' else 0}f} {facts.unit}²"
+        lines = [size if facts.share is None else f"{size}, {facts.share:.1%} of lesion"]
+    else:
+        lines = ["Not looked for" if facts.area is None else "Absent"]
+    for reader, dice in facts.dice.items():
+        who = reader or "the reference"
+        lines.append(f"Absent for {who} too" if dice is None else f"Dice {dice:.2f} with {who}")
+    return lines
 
 
 def swatch(colour: str) -> QIcon:

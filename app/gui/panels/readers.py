@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QLabel, QWidget
 
-from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row
+from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row, small
 from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.app.gui.state.view_options import ViewOptions
 from dermotrace.core.editing.draft import Draft
@@ -19,6 +19,7 @@ class Readers(QWidget):
         super().__init__()
         self.scores, self.document, self._options = scores, scores.document, options
         self._rows = column()
+        self._rows.setSpacing(4)
         self.setLayout(self._rows)
         self._shown: object = None
         scores.changed.connect(self._show)
@@ -46,20 +47,18 @@ class Readers(QWidget):
         for colleague in colleagues:
             is_judged = bool(document.judging) and colleague.name == document.reviewing
             swatch = _swatch(colleague.colour, not look.hidden and (look.readers or is_judged))
-            use = button("Use", partial(self._start_from, colleague.outline))
-            use.setToolTip("Start from this reader's outline")
-            dice = label("–" if colleague.dice is None else f"{colleague.dice:.2f}")
-            dice.setToolTip("Dice with the outline on the screen")
-            line = row(swatch, label(colleague.name, wrap=True), dice, use)
+            line = row(swatch, label(colleague.name, wrap=True))
+            if not is_judged:  # whose outline is the one on the screen
+                dice = label("–" if colleague.dice is None else f"{colleague.dice:.2f}")
+                dice.setToolTip("Dice with the outline on the screen")
+                use = small(button("Use", partial(self._start_from, colleague.outline)))
+                use.setToolTip("Start from this reader's outline")
+                line.addLayout(row(dice, use))
             line.setStretch(1, 1)
             self._rows.addWidget(holder(line))
         if len(colleagues) > 1:
-            self._rows.addWidget(
-                button(
-                    "Start from their majority",
-                    lambda: self._start_from(majority([c.outline for c in colleagues])),
-                )
-            )
+            start = partial(self._start_from_majority, [one.outline for one in colleagues])
+            self._rows.addWidget(small(button("Start from their majority", start)))
         for remark in remarks:
             self._rows.addWidget(label(remark, wrap=True))
 
@@ -75,6 +74,9 @@ class Readers(QWidget):
         ]
         final = None if session.hides(name) else final_of(session.study, name)
         return remarks + [f"Final outline: {final}."] * bool(final)
+
+    def _start_from_majority(self, outlines: list[Outline]) -> None:
+        self._start_from(majority(outlines))
 
     def _start_from(self, outline: Outline) -> None:
         self.document.apply("Start from a colleague", Draft(outline))

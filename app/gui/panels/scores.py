@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from dermotrace.app.gui.common.widgets import column, empty, holder, label
+from dermotrace.app.gui.common.widgets import button, column, empty, holder, label
 from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.core.geometry.lesions import Lesion
 from dermotrace.core.geometry.measurements import Measurements
@@ -31,7 +31,10 @@ RIGHT = Qt.AlignmentFlag.AlignRight
 
 
 class ScoreTable(QWidget):
-    """With no reference there are no scores, only a sentence on how much was corrected."""
+    """With no reference there are no scores, only a sentence on how much was corrected.
+
+    All but the `LEADING` scores can be folded away.
+    """
 
     def __init__(self, live: LiveScores) -> None:
         super().__init__()
@@ -52,13 +55,41 @@ class ScoreTable(QWidget):
         for line, (key, name) in enumerate(self.names.items(), 1):
             name.setToolTip(METRICS[key][1])
             grid.addWidget(name, line, 0)
+        self.more = button("Fewer", self._toggle)
+        self.more.setFlat(True)
+        self.more.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.more.setStyleSheet("text-align: left; padding: 0; color: palette(link)")
+        grid.addWidget(self.more, 0, 0)
+        self._folded = self._was_chosen = False
         self._table = holder(grid)
         self.setLayout(column(self._table, self.remark))
+        self._label = ""
         live.changed.connect(self._show)
+        live.document.changed.connect(self._follow_label)
+
+    def make_room(self, needed: bool) -> None:
+        """Fold or unfold, unless the reader has chosen."""
+        if not self._was_chosen:
+            self._fold(needed)
+
+    def _follow_label(self) -> None:
+        if self.live.document.label != self._label:
+            self._show()
+
+    def _toggle(self) -> None:
+        self._was_chosen = True
+        self._fold(not self._folded)
+
+    def _fold(self, folded: bool) -> None:
+        self._folded = folded
+        self.more.setText("More" if folded else "Fewer")
+        for key in METRICS.keys() - LEADING:
+            for cell in (self.names[key], *self.cells[key]):
+                cell.setVisible(not folded)
 
     def _show(self) -> None:
         facts, document = self.live.facts, self.live.document
-        hidden = document.hides(document.name)
+        hidden, self._label = document.hides(document.name), document.label
         columns = facts.model, facts.reader
         unit = next((scores.unit for scores in columns if scores), "")
         self.heads[0].setText("Proposal")
@@ -74,13 +105,14 @@ class ScoreTable(QWidget):
             lasts = document.study and document.study.rules.until_closed
             remark = "Blind reading: the reference, other readers and all scores are hidden until "
             remark += "the study is closed." if lasts else "you accept."
-        elif facts.correction and not remark:
+        elif facts.correction and not (remark or document.label):
             remark = "This image has no reference. " * bool(document.reference)
             remark += correction_words(facts.correction)
-        self._table.setVisible(bool(document.reference) and not hidden)
+        # The lesion's scores would be taken for those of the label that is being drawn.
+        self._table.setVisible(bool(document.reference) and not (hidden or document.label))
         self.remark.setText(remark)
         # Its room is kept while the figures are worked out, or the note would jump.
-        self.remark.setVisible(bool(remark) or not document.reference)
+        self.remark.setVisible(bool(remark) or not (document.reference or document.label))
 
 
 class SizeTable(QWidget):

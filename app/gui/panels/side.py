@@ -1,6 +1,7 @@
 """The panel beside the image: reference, scores, size, other readers and the note."""
 
 from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea, QSizePolicy, QWidget
 
 from dermotrace.app.gui.common.widgets import TextBox, column, holder, label, row
@@ -52,13 +53,20 @@ class SidePanel(QScrollArea):
         self._scoring = holder(column(top, self.scores))
         sizing = holder(column(label("Size", "heading"), self.sizes, self.buttons))
         self._figures = column(sizing, self._scoring)
-        self._figures.setSpacing(16)
+        self._figures.setSpacing(12)
         layout = column(self.labels, self._figures, self.readers, self.fields, margin=10)
         layout.addWidget(self.note, stretch=1)
         layout.addStretch()
         self.setWidget(holder(layout))
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.document.changed.connect(self._show_note)
+        self.document.opened.connect(lambda: self.scores.make_room(False))
+        self.verticalScrollBar().rangeChanged.connect(self._avoid_scrolling)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().height() > event.oldSize().height():
+            self.scores.make_room(False)
+        super().resizeEvent(event)
 
     def add_button(self, button: QWidget) -> None:
         """Put a button under the sizes, and make room for it."""
@@ -85,6 +93,10 @@ class SidePanel(QScrollArea):
                 self.against.addItem(FinalOutlines.label, ("final", ""))
             self.against.addItem("Choose a folder of masks…", ("choose", ""))
             self.against.setCurrentText(reference.label if reference else "no reference")
+
+    def _avoid_scrolling(self, _top: int, bottom: int) -> None:
+        if bottom:
+            self.scores.make_room(True)
 
     def _show_note(self) -> None:
         image = self.document.image

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from dermotrace.app.gui.common.widgets import button, holder, label, row
+from dermotrace.app.gui.common.widgets import button, holder, label, row, small
 from dermotrace.app.gui.common.workers import Job
 from dermotrace.app.gui.state.window_state import WindowState
 
@@ -37,8 +37,7 @@ class StatusLine(QStatusBar):
     def _show_job(self, job: Job) -> None:
         bar = QProgressBar(maximum=0, textVisible=False)
         bar.setFixedSize(120, 8)
-        stop = button("Cancel", job.cancel)
-        stop.setStyleSheet("padding: 1px 10px")
+        stop = small(button("Cancel", job.cancel))
         line = holder(row(label(f"{job.label}…"), bar, stop))
         self.insertPermanentWidget(1, line)
 

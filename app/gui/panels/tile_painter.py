@@ -176,7 +176,8 @@ def _remark(session: ReadingSession, name: str, state: State) -> tuple[str, bool
         return "Sent back", True
     if verdicts := list(session.verdicts_on(name).values()):
         return verdicts[-1].judgement.capitalize(), False
-    if state == State.NEW and session.coordinates and final_of(session.study, name):
+    is_at_rest = state in (State.NEW, State.ACCEPTED)
+    if is_at_rest and session.coordinates and final_of(session.study, name):
         return "Final", False
     if state == State.NEW and not (session.hides_proposal(name) or session.conceals_repeats):
         confidence = proposal_cache.confidence(session.study, name, session.model)

@@ -147,9 +147,15 @@ class Visibility:
         return {reader: work for reader, work in works.items() if work and work.accepted}
 
     def verdicts_on(self, name: str) -> dict[str, Verdict]:
-        """By second reader, the verdicts on this reader's present outline."""
+        """By second reader, the verdicts on this reader's present outline.
+
+        While the image is hidden, that is only a sending back, which is addressed to the reader.
+        """
         work = self.study.work(name)
-        return self.study.verdicts(name, work.latest) if work else {}
+        verdicts = self.study.verdicts(name, work.latest) if work else {}
+        if verdicts and self.hides(name):
+            return {who: v for who, v in verdicts.items() if v.judgement == Judgement.SENT_BACK}
+        return verdicts
 
     def own_verdict(self, name: str) -> Verdict | None:
         """This reader's verdict on the outline of the colleague under review."""
@@ -173,13 +179,15 @@ class Visibility:
     def select(
         self, take: Take = Take.ACCEPTED, reader: str | None = None, *, edited: bool = False
     ) -> list[Chosen]:
-        """The outlines for an export, less those by colleagues that are still hidden."""
-        return [
-            item
-            for item in select(self.study, take, reader, edited=edited)
-            if not self.hides(item.name)
-            or all(work is self.study.work(item.name) for work, _ in item.sources)
-        ]
+        """The outlines for an export, less those that blind reading `withholds`."""
+        chosen = select(self.study, take, reader, edited=edited)
+        return [item for item in chosen if not self.withholds(item, take)]
+
+    def withholds(self, item: Chosen, take: Take) -> bool:
+        """Whether taking it would show a colleague's outline or verdict on a hidden image."""
+        own = self.study.work(item.name)
+        is_own = all(work is own for work, _ in item.sources)
+        return self.hides(item.name) and (take in (Take.APPROVED, Take.FINAL) or not is_own)
 
     def shown(self, identity: Identity) -> Shown:
         """All that the reader has been shown of a picture, in this sitting or any other."""
@@ -220,7 +228,7 @@ class Visibility:
         return not (work.has_judged or (work.ever_accepted and not lasts))
 
     def _is_blind_to(self, identity: Identity) -> bool:
-        """Whether nothing that is hidden has ever been shown, and no second reader has spoken."""
+        """Whether nothing that is hidden has ever been shown, and nothing was sent back."""
         name, shown = identity.name, self.shown(identity)
         if (
             not self.hides(name)
@@ -228,8 +236,14 @@ class Visibility:
             or (shown.proposal and self.hides_proposal(name))
         ):
             return False
+        return not any(map(self._was_sent_back, (original(name), repeat_of(original(name)))))
+
+    def _was_sent_back(self, name: str) -> bool:
         own = {r.uid for r in work.all(Revision)} if (work := self.study.work(name)) else set()
-        return not any(verdict.revision in own for _, verdict in self.study.history(Verdict, name))
+        return any(
+            verdict.revision in own and verdict.judgement == Judgement.SENT_BACK
+            for _, verdict in self.study.history(Verdict, name)
+        )
 
     def _current_proposal(self, image: LoadedImage) -> Proposal | None:
         """The style learns only as the open image is accepted, so nothing changes in sight."""

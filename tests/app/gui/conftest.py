@@ -1,8 +1,11 @@
+import os
 import sys
 import threading
+from contextlib import contextmanager
 
 import pytest
 from PySide6.QtWidgets import QMessageBox
+from watching import LISTENERS, Share, tell, watching_locks
 
 from dermotrace.app.gui import launch
 from dermotrace.app.gui.common import theme
@@ -40,6 +43,8 @@ def qt_is_imported_only_on_the_gui_thread():
 def open_window(qtbot, monkeypatch):
     """Opens real windows. The test fails if one raises, or leaves a thread behind."""
     monkeypatch.setattr(file_watch, "PATIENCE_SECONDS", 10)  # a busy computer is no slow share
+    for kind in ("Lock", "RLock"):
+        monkeypatch.setattr(threading, kind, watching_locks(getattr(threading, kind)))
     windows, threads = [], set(threading.enumerate())
 
     def open_window(folder=None, reader="Ann", reference=None):
@@ -80,3 +85,43 @@ def answer(monkeypatch):
         return asked
 
     return answer
+
+
+@pytest.fixture(scope="session")
+def audited():
+    """A hook cannot be taken off again, so it stays, with nobody listening."""
+
+    def hook(event, arguments):
+        if LISTENERS and arguments and event.startswith(("open", "os.", "sqlite3.connect")):
+            tell(arguments[0])
+
+    sys.addaudithook(hook)
+
+
+@pytest.fixture
+def watched(hands, clinic, monkeypatch, audited):
+    """Within it, the GUI thread may neither touch the clinic's files nor wait for them."""
+
+    def reporting(call):  # these raise no audit event
+        return lambda path, *more, **options: (tell(path), call(path, *more, **options))[1]
+
+    @contextmanager
+    def watched(*, hung=False):
+        share = Share(clinic)
+        with monkeypatch.context() as patch:
+            for name in ("stat", "lstat", "access"):
+                patch.setattr(os, name, reporting(getattr(os, name)))
+            if hung:
+                patch.setattr(file_watch, "PATIENCE_SECONDS", 0.02)
+                share.answers.clear()
+            LISTENERS.append(share)
+            try:
+                yield share
+            finally:
+                LISTENERS.clear()
+                share.answers.set()
+        if share.faults:
+            pytest.fail("\n".join(dict.fromkeys(share.faults)), pytrace=False)
+        assert not share.gave_up
+
+    return watched

@@ -28,9 +28,9 @@ def test_a_label_is_drawn_undone_and_accepted_without_touching_the_lesion(hands,
     assert len(hands.outline.parts) == 2 and hands.document.lesion.outline == lesion
     assert hands.outline.shape.area == pytest.approx(2 * np.pi * 100, rel=0.08)
     share = (hands.outline.shape & lesion.shape).area / lesion.shape.area
-    assert float(panel.rows["streaks"].figures.text().split("%")[0].split()[-1]) == pytest.approx(
-        100 * share, abs=0.3
-    )
+    assert float(panel.rows["streaks"].state.text()[:-1]) == pytest.approx(100 * share, abs=0.3)
+    assert panel.figures.text().startswith(f"{hands.outline.shape.area:.0f} px²")
+    assert not window.side.scores.names["dice"].isVisible()
     hands.key("4")
     hands.push("Absent")
     assert [panel.rows[key].state.text() for key in ("globules", "vessels")] == ["absent", "–"]
@@ -44,6 +44,7 @@ def test_a_label_is_drawn_undone_and_accepted_without_touching_the_lesion(hands,
     history = window.findChild(HistoryDialog)
     assert history.table.topLevelItemCount() == 2
     history.table.setCurrentItem(history.table.topLevelItem(1))
+    hands.settle()
     hands.push("Restore", history)
     hands.key("Return")
     assert hands.document.name == SECOND and hands.outline.is_empty

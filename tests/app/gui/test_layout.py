@@ -11,7 +11,7 @@ from dermotrace.core.geometry.metrics import compare_outlines
 from dermotrace.core.study.study import Study
 
 from driving import LEFT, wait_until
-from making import FIRST, SECOND, THIRD, disc
+from making import FIRST, SECOND, THIRD, disc, put
 
 
 def box(widget):
@@ -109,6 +109,39 @@ def test_cells_fill_the_sheet_and_a_selection_is_only_tinted(hands):
     beside_caption = QRect(cell.bottomRight() - QPoint(12, 12), cell.bottomRight())
     colour = tiles.viewport().grab(beside_caption).toImage().pixelColor(0, 0)
     assert 0.03 < abs(colour.lightnessF() - tiles.palette().base().color().lightnessF()) < 0.15
+
+
+def test_a_full_panel_folds_its_lesser_scores_rather_than_scroll(hands):
+    window, side = hands.window, hands.window.side
+    window.resize(1366, 1000)
+    hands.command("add_structures")
+    assert side.scores.names["recall"].isVisible()
+    spare = side.height() - side.widget().minimumSizeHint().height()
+    window.resize(1366, 1000 - spare - 20)
+    wait_until(lambda: side.scores.more.text() == "More", 60)
+    wait_until(lambda: not side.verticalScrollBar().maximum(), 60)
+    assert side.scores.names["dice"].isVisible() and not side.scores.names["recall"].isVisible()
+    hands.push("More")
+    assert side.scores.names["recall"].isVisible()
+
+
+def test_nothing_stays_on_the_picture_in_a_second_reading(open_window, images):
+    for name in (FIRST, SECOND, THIRD):
+        put(Study(images, "Bob"), name, disc())
+    hands = open_window(images)
+    hands.window.banners.report("Exported.", [])
+    assert on_screen(hands) == ["result"]  # the hint makes way
+    hands.push("Close")
+    hands.push("Got it")
+    hands.window.readers.second_reading("Bob")
+    hands.settle()
+    assert on_screen(hands) == []
+    hands.window.banners.report("Exported.", [])
+    for expected in (["result"], []):
+        hands.key("Return")
+        assert on_screen(hands) == expected
+    hands.push("End the second reading")
+    assert hands.window.images.search.isVisible() and not hands.document.reviewing
 
 
 def test_the_buttons_of_dialogs_have_no_icons(qtbot):

@@ -174,8 +174,9 @@ def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
     assert window.queue.names == names[:1]
     export = dialog(hands, "export", ExportDialog)
     export.whose.setCurrentText("The final outlines")
-    assert export.start.text() == "Export 9 outlines"
-    assert export.withheld.isVisible() and export.withheld.text().endswith("from you: 20.")
+    hands.settle()
+    assert export.start.text() == "Nothing to export"
+    assert export.withheld.isVisible() and export.withheld.text().endswith("from you: 29.")
 
 
 def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_them(

@@ -1,92 +1,14 @@
 """The main job, on a share that is slow or has hung."""
 
-import os
-import sys
-import threading
-import traceback
-from contextlib import contextmanager
-
-import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from dermotrace.app.gui.state import file_watch
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 
 from driving import wait_until
 from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, put
-
-LISTENERS = []
-
-
-def tell(path):
-    for listener in LISTENERS:
-        listener(path)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def audited():
-    """A hook cannot be taken off again, so it stays, with nobody listening."""
-
-    def hook(event, arguments):
-        if LISTENERS and arguments and event.startswith(("open", "os.", "sqlite3.connect")):
-            tell(arguments[0])
-
-    sys.addaudithook(hook)
-
-
-class Share:
-    """`touches` are the GUI thread's, and any under the `lock` that it takes for each record.
-
-    While it hangs, `stuck` has the other threads' names.
-    """
-
-    def __init__(self, folder, lock):
-        self.lock = lock
-        self.folder, self.touches, self.stuck = str(folder), [], set()
-        self.answers, self.gave_up = threading.Event(), False
-        self.answers.set()
-
-    def __call__(self, path):
-        if not (isinstance(path, str | os.PathLike) and str(path).startswith(self.folder)):
-            return
-        if threading.current_thread() is threading.main_thread() or self.lock._is_owned():
-            self.touches.append("".join(traceback.format_stack(limit=12)))
-        elif not self.answers.is_set():
-            self.stuck.add(threading.current_thread().name)
-            if not self.answers.wait(20):  # the GUI thread is waiting for this one
-                self.gave_up = True
-                self.answers.set()
-
-
-@pytest.fixture
-def watched(hands, clinic, monkeypatch):
-    """Within it, the GUI thread may neither touch the clinic's files nor wait for them."""
-
-    def reporting(call):  # these raise no audit event
-        return lambda path, *more, **options: (tell(path), call(path, *more, **options))[1]
-
-    @contextmanager
-    def watched(*, hung=False):
-        share = Share(clinic, hands.document.study._lock)
-        with monkeypatch.context() as patch:
-            for name in ("stat", "lstat", "access"):
-                patch.setattr(os, name, reporting(getattr(os, name)))
-            if hung:
-                patch.setattr(file_watch, "PATIENCE_SECONDS", 0.02)
-                share.answers.clear()
-            LISTENERS.append(share)
-            try:
-                yield share
-            finally:
-                LISTENERS.clear()
-                share.answers.set()
-        assert not share.touches, share.touches[0]
-        assert not share.gave_up
-
-    return watched
 
 
 def press(hands, *names):

@@ -77,6 +77,7 @@ def test_open_edit_undo_accept_reopen_export_and_finetune(
     dialog.folder.setModified(True)
     assert dialog.edited.text().endswith("not accepted: 1 outline")
     dialog.edited.click()
+    hands.settle()
     hands.push("Export 23 outlines", dialog)
     assert np.array_equal(
         read_mask(tmp_path / "out" / "synthetic_01_segmentation.png"), corrected.to_mask()

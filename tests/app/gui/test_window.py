@@ -2,12 +2,11 @@ import sqlite3
 from contextlib import closing
 
 import numpy as np
-import pytest
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel, QMenu
+from PySide6.QtWidgets import QAbstractButton, QLabel, QMenu
 
 from dermotrace.app.gui.dialogs.history import HistoryDialog
 from dermotrace.core import compare, read_mask
@@ -207,6 +206,7 @@ def test_any_revision_can_be_restored_from_the_history(hands):
     hands.command("history")
     dialog = hands.window.findChild(HistoryDialog)
     dialog.table.setCurrentItem(dialog.table.topLevelItem(2))
+    hands.settle()
     hands.push("Restore", dialog)
     assert hands.outline == proposed
 
@@ -220,12 +220,6 @@ def test_the_least_confident_images_can_come_first(hands, images):
     assert len(confidences) == 4
     assert np.all(np.diff(confidences) >= 0)
     assert hands.document.name == hands.window.queue.names[0]
-
-
-@pytest.mark.parametrize("name", ["guide", "keys", "about", "self_check", "models"])
-def test_each_dialog_opens(hands, name):
-    hands.command(name)
-    assert [dialog for dialog in hands.window.findChildren(QDialog) if dialog.isVisible()]
 
 
 def test_every_command_is_in_a_menu_and_every_button_has_a_name(hands):

@@ -11,6 +11,7 @@ from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reading.colours import colour_of
 from dermotrace.core.study.reading.rules import OthersRules, rules_owner
 from dermotrace.core.study.reference import FinalOutlines, MaskFolder
+from dermotrace.core.study.repeats import repeat_of
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.take import Take
 from dermotrace.core.study.team.settling import find_candidates, settle
@@ -44,6 +45,21 @@ def adjudicate(cy):
     cy.send_back(cy.open(THIRD), "Too tight")
     settle(cy, find_candidates(cy.study, []), 0.8)
     cy.save()
+
+
+def test_until_the_study_is_closed_a_reader_learns_only_of_what_is_sent_back(cy, images):
+    adjudicate(cy)
+    cy.set_rules(Rules(blind=True, until_closed=True))
+    cy.save()
+    bob = ReadingSession(Study(images, "Bob"))
+    assert [name for name in bob.names if bob.verdicts_on(name)] == [THIRD]
+    assert bob.select(Take.APPROVED) == bob.select(Take.FINAL) == []
+    for name, is_blind in ((SECOND, True), (THIRD, False), (repeat_of(THIRD), False)):
+        bob.edit(bob.open(name), "Draw", Draft(disc()))
+        assert bob.study.work(name).latest.blind == is_blind
+    cy.set_rules(Rules(blind=True, until_closed=True, closed=True))
+    cy.save()
+    assert ReadingSession(Study(images, "Bob")).verdicts_on(FIRST)["Cy"].corrected
 
 
 def test_each_image_has_one_final_outline_with_its_source(cy, images, run, tmp_path):

@@ -1,0 +1,79 @@
+"""Who touches the files of a share, under which locks, and what happens while it hangs."""
+
+import os
+import sys
+import threading
+import traceback
+
+LISTENERS = []
+_thread = threading.local()
+
+
+def tell(path):
+    for listener in LISTENERS:
+        listener(path)
+
+
+def on_gui_thread():
+    return threading.current_thread() is threading.main_thread()
+
+
+def _where():
+    ours = (frame for frame in traceback.extract_stack() if "site-packages" not in frame.filename)
+    return " > ".join(f"{frame.name}:{frame.lineno}" for frame in ours)
+
+
+class WatchedLock:
+    def __init__(self, lock):
+        self._lock = lock
+
+    def __enter__(self):
+        if on_gui_thread():
+            for share in LISTENERS:
+                share.taken.add(self)
+        self._lock.acquire()
+        vars(_thread).setdefault("held", []).append(self)
+
+    def __exit__(self, *_):
+        _thread.held.remove(self)
+        self._lock.release()
+
+
+def watching_locks(make):
+    """Stands in for `threading.Lock` or `RLock`. Those of libraries stay as they are."""
+
+    def lock():
+        module = sys._getframe(1).f_globals["__name__"]
+        is_ours = module.startswith(("dermotrace.core", "dermotrace.app"))
+        return WatchedLock(make()) if is_ours else make()
+
+    return lock
+
+
+class Share:
+    """The files in some folders. While it hangs, `stuck` has the waiting threads' names."""
+
+    def __init__(self, *folders):
+        self.folders, self.stuck = tuple(map(str, folders)), set()
+        self.taken, self._touches, self._held = set(), [], {}
+        self.answers, self.gave_up = threading.Event(), False
+        self.answers.set()
+
+    @property
+    def faults(self):
+        """The stack of each touch by the GUI thread, or under a lock that it has `taken`."""
+        return self._touches + [f"Locked: {self._held[n]}" for n in self.taken & set(self._held)]
+
+    def __call__(self, path):
+        if not (isinstance(path, str | os.PathLike) and str(path).startswith(self.folders)):
+            return
+        if on_gui_thread():
+            self._touches.append(_where())
+            return
+        for lock in set(getattr(_thread, "held", ())) - set(self._held):
+            self._held[lock] = _where()
+        if not self.answers.is_set():
+            self.stuck.add(threading.current_thread().name)
+            if not self.answers.wait(20):  # the GUI thread is waiting for this one
+                self.gave_up = True
+                self.answers.set()
