@@ -57,6 +57,9 @@ class Lettering:
     def lines(self, width: float) -> Iterator[str]:
         """Of at most `width` pixels, broken at spaces where there are any."""
         for paragraph in self.text.splitlines():
+            if self.width(paragraph) <= width:
+                yield paragraph
+                continue
             line = ""
             for letter in paragraph:
                 if line and self.width(line + letter) > width:

@@ -2,18 +2,21 @@
 
 import io
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
+from dermotrace.core import png
 from dermotrace.core.analysis.lettering import Lettering
 from dermotrace.core.atomic import replacing
 from dermotrace.core.errors import UserError
-from dermotrace.core.geometry.lesions import separate_lesions
+from dermotrace.core.geometry.lesions import Lesion, separate_lesions
 from dermotrace.core.geometry.measurements import Measurements
 from dermotrace.core.geometry.millimetres import bar_length, margin_round
 from dermotrace.core.geometry.outline import Outline
@@ -71,7 +74,11 @@ class RecordCard:
     def with_margin(self, millimetres: float) -> "RecordCard":
         return replace(self, margin=millimetres if self.spacing else 0.0)
 
-    @property
+    @cached_property
+    def lesions(self) -> list[Lesion]:
+        return separate_lesions(self.outline, self.spacing)
+
+    @cached_property
     def margin_line(self) -> shapely.Geometry | None:
         if self.margin and self.spacing and not self.outline.is_empty:
             return margin_round(self.outline, self.spacing, self.margin)
@@ -87,7 +94,7 @@ class RecordCard:
         yield self.title or self.name, INK
         if self.details:
             yield "   ·   ".join(f"{column}: {value}" for column, value in self.details), INK
-        lesions = separate_lesions(self.outline, self.spacing)
+        lesions = self.lesions
         for lesion in lesions:
             yield (f"{lesion.letter}: " if len(lesions) > 1 else "") + _sizes(lesion.size), INK
         if not lesions:
@@ -127,18 +134,23 @@ def record_picture(folder: Path, card: RecordCard, least: int = 0) -> Pixels:
 
     It has its full size, or is enlarged to a long side of `least` pixels.
     """
-    picture = Image.fromarray(read_image(folder / card.name).pixels)
-    if picture.size != card.outline.size:
+    pixels, (width, height) = read_image(folder / card.name).pixels, card.outline.size
+    if pixels.shape[:2] != (height, width):
         raise UserError(f"{card.name} has been changed since it was outlined. Open it again.")
-    if (zoom := least / max(picture.size)) > 1:
-        picture = picture.resize((round(picture.width * zoom), round(picture.height * zoom)))
+    if (zoom := least / max(width, height)) > 1:
+        enlarged = Image.fromarray(pixels).resize((round(width * zoom), round(height * zoom)))
+        pixels = np.asarray(enlarged)
     lines = [*((own, colour) for _, colour, own in card.labels), (card.outline, drawing.OUTLINE)]
     if margin := card.margin_line:
         margin = shapely.transform(margin, lambda points: points * max(zoom, 1))
-    picture = Image.fromarray(drawing.drawn(np.asarray(picture), lines, thin=True, margin=margin))
-    size = max(round(max(picture.size) / 56), SMALLEST_LETTERS)
-    _mark(picture, card, size)
-    return _captioned(picture, card, size)
+    pixels = drawing.drawn(pixels, lines, thin=True, margin=margin)
+    size = max(round(max(pixels.shape[:2]) / 56), SMALLEST_LETTERS)
+    _mark(pixels, card, size)
+    caption = _caption(card, max(pixels.shape[1], 20 * size), size)
+    if spare := caption.shape[1] - pixels.shape[1]:
+        sides = spare // 2, spare - spare // 2
+        pixels = np.pad(pixels, ((0, 0), sides, (0, 0)), constant_values=255)
+    return np.vstack([pixels, caption])
 
 
 def save_record(study: Study, card: RecordCard, path: Path) -> None:
@@ -153,7 +165,7 @@ def save_record(study: Study, card: RecordCard, path: Path) -> None:
     pixels = record_picture(study.folder, card, SHARP_PRINT if suffix == ".pdf" else 0)
     with replacing(path) as partial:
         if suffix == ".png":
-            Image.fromarray(pixels).save(partial, "PNG", compress_level=3)
+            partial.write_bytes(png.encode(pixels))
         else:
             partial.write_bytes(_pdf(pixels) if suffix == ".pdf" else drawing.jpeg(pixels, 92))
 
@@ -166,38 +178,48 @@ def _sizes(size: Measurements) -> str:
     )
 
 
-def _mark(picture: Image.Image, card: RecordCard, size: int) -> None:
-    """The scale bar, and the letters of separate lesions."""
-    pen, zoom = ImageDraw.Draw(picture), picture.width / card.outline.size[0]
-    font, halo = Lettering("", size).plain, max(size // 10, 1)
+def _mark(pixels: Pixels, card: RecordCard, size: int) -> None:
+    """Draw the scale bar, and the letters of separate lesions."""
+    height, width = pixels.shape[:2]
+    zoom, font, halo = width / card.outline.size[0], Lettering("", size).plain, max(size // 10, 1)
 
-    def write(x: float, y: float, text: str, anchor: str) -> None:
-        pen.text((x, y), text, "white", font, anchor, stroke_width=halo, stroke_fill=INK)
+    def write(pen: ImageDraw.ImageDraw, x: float, y: float, text: str) -> None:
+        pen.text((x, y), text, "white", font, "ms", stroke_width=halo, stroke_fill=INK)
 
-    lesions = separate_lesions(card.outline)
-    for lesion in lesions if len(lesions) > 1 else ():
-        write(lesion.top[0] * zoom, max(lesion.top[1] * zoom - size / 3, size), lesion.letter, "ms")
+    for lesion in card.lesions if len(card.lesions) > 1 else ():
+        baseline = max(lesion.top[1] * zoom - size / 3, size)
+        first = max(int(baseline) - 2 * size, 0)
+        with _pen_on(pixels[first : first + 3 * size]) as pen:
+            write(pen, lesion.top[0] * zoom, baseline - first, lesion.letter)
     if card.spacing:
-        length = bar_length(card.outline.size[0] * card.spacing[0] / 4)
-        right, bottom = picture.width - size, picture.height - size
+        length, band = bar_length(card.outline.size[0] * card.spacing[0] / 4), min(4 * size, height)
+        right, bottom = width - size, band - size
         left, top = right - length / card.spacing[0] * zoom, bottom - size / 4
-        pen.rectangle((left - halo, top - halo, right + halo, bottom + halo), INK)
-        pen.rectangle((left, top, right - 1, bottom), "white")
-        write((left + right) / 2, top - size / 2, f"{length:g} mm", "ms")
+        with _pen_on(pixels[-band:]) as pen:
+            pen.rectangle((left - halo, top - halo, right + halo, bottom + halo), INK)
+            pen.rectangle((left, top, right - 1, bottom), "white")
+            write(pen, (left + right) / 2, top - size / 2, f"{length:g} mm")
 
 
-def _captioned(picture: Image.Image, card: RecordCard, size: int) -> Pixels:
-    width, rows = max(picture.width, 20 * size), []
+@contextmanager
+def _pen_on(rows: Pixels) -> Iterator[ImageDraw.ImageDraw]:
+    """Draw on a few rows in place. Handing Pillow the whole picture would copy it twice."""
+    picture = Image.fromarray(rows)
+    yield ImageDraw.Draw(picture)
+    rows[:] = np.asarray(picture)
+
+
+def _caption(card: RecordCard, width: int, size: int) -> Pixels:
+    rows = []
     for text, colour in card.lines():
         lettering = Lettering(text, round(0.85 * size) if colour == QUIET else size)
         room = width - (2 if colour in (INK, QUIET) else 4) * size
         rows += [(line, lettering, colour) for line in lettering.lines(room)]
     leading = 1.5 * size
-    page = Image.new("RGB", (width, picture.height + round(len(rows) * leading + size)), "white")
-    page.paste(picture, ((width - picture.width) // 2, 0))
+    page = Image.new("RGB", (width, round(len(rows) * leading + size)), "white")
     pen = ImageDraw.Draw(page)
     for number, (line, lettering, colour) in enumerate(rows, 1):
-        left, base = size, picture.height + number * leading
+        left, base = size, number * leading
         if colour not in (INK, QUIET):
             pen.rectangle((left, base - 0.5 * size, 2.4 * size, base - 0.2 * size), colour, INK)
             left, colour = 3 * size, INK

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import shapely
-from PIL import Image
 
 from dermotrace.core.atomic import replacing
 from dermotrace.core.batch import each
@@ -28,7 +27,7 @@ from dermotrace.core.formats.shapes import (
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import LESION, is_background, lesion_among
-from dermotrace.core.images.read import is_turned, read_image
+from dermotrace.core.images.read import is_turned
 from dermotrace.core.picture import Mask, Size
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
@@ -67,7 +66,7 @@ class CocoWriter(Writer):
         source, (width, height) = self.study.folder / item.name, outline.size
         image: dict[str, Any] = {"file_name": item.name, "width": width, "height": height}
         if item.name in self._turned:
-            Image.fromarray(read_image(source).pixels).save(paths[0], compress_level=1)
+            self.write_picture(item, paths[0])
         elif paths:
             shutil.copyfile(source, paths[0])
         if item.by_model:

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image
-
 from dermotrace.core.csv_files import read_csv, write_csv
 from dermotrace.core.formats.writer import Writer
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import mask_png
-from dermotrace.core.images.read import read_image
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study import holdout
 from dermotrace.core.study.selection import Chosen
@@ -52,8 +49,7 @@ class DatasetWriter(Writer):
         ]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        pixels = read_image(self.study.folder / item.name).pixels
-        Image.fromarray(pixels).save(paths[0], compress_level=1)
+        self.write_picture(item, paths[0])
         paths[1].write_bytes(mask_png.encode(outline, proposed=item.by_model))
         self.write_attributes(item, paths[2:])
 

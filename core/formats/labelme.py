@@ -19,7 +19,6 @@ from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import Outline, valid_area
 from dermotrace.core.images.file_names import suffix
 from dermotrace.core.images.lesion_label import LESION, quoted, says_no_lesion
-from dermotrace.core.images.read import read_image
 from dermotrace.core.picture import Size, check_size
 from dermotrace.core.study.selection import Chosen
 
@@ -40,7 +39,7 @@ class LabelmeWriter(Writer):
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
         image = self.study.folder / item.name
         if paths[1:]:
-            Image.fromarray(read_image(image).pixels).save(paths[1], compress_level=1)
+            self.write_picture(item, paths[1])
             image = self.folder / self.files(item)[1]
         one_drive = image.anchor == paths[0].anchor
         labels = self.labels(item)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from dermotrace.core import png
 from dermotrace.core.atomic import replacing
 from dermotrace.core.formats.dataset import DatasetWriter
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import LESION
-from dermotrace.core.images.read import read_image
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -36,9 +35,8 @@ class NnUnetWriter(DatasetWriter):
         return [f"imagesTr/{case}_0000.png", f"labelsTr/{case}.png", *attributes]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        pixels = read_image(self.study.folder / item.name).pixels
-        Image.fromarray(pixels).save(paths[0], compress_level=1)
-        Image.fromarray(outline.to_mask().astype(np.uint8)).save(paths[1])
+        self.write_picture(item, paths[0])
+        paths[1].write_bytes(png.encode(outline.to_mask().view(np.uint8)))
         self.write_attributes(item, paths[2:])
         self._written[self.stems[item.name]] = self._splits.get(item.name, "val")
 

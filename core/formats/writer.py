@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dermotrace.core import png
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images import mask_png
 from dermotrace.core.images.pairing import output_stems
+from dermotrace.core.images.read import read_image
 from dermotrace.core.study.labels import label_names, slug
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
@@ -44,6 +46,10 @@ class Writer:
     def attribute_files(self, item: Chosen, stem: str, suffix: str = ".png") -> list[str]:
         """A file for each label, named as in ISIC's task 2."""
         return [f"{stem}_attribute_{slug(name)}{suffix}" for name in self.label_names(item)]
+
+    def write_picture(self, item: Chosen, path: Path) -> None:
+        """The image's upright sRGB pixels as PNG, with none of its metadata."""
+        path.write_bytes(png.encode(read_image(self.study.folder / item.name).pixels))
 
     def write_attributes(self, item: Chosen, paths: Sequence[Path]) -> None:
         for outline, path in zip(self.labels(item).values(), paths, strict=True):

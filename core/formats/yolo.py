@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from PIL import Image
 from shapely import Polygon
 
 from dermotrace.core.atomic import replacing
@@ -19,7 +18,7 @@ from dermotrace.core.formats.found import Found, NotOutlines, Regions, Target
 from dermotrace.core.formats.shapes import Shapes, points_in, with_absent
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import LESION
-from dermotrace.core.images.read import read_image, reading
+from dermotrace.core.images.read import reading
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -51,8 +50,7 @@ class YoloWriter(DatasetWriter):
         return [f"images/{place}.png", f"labels/{place}.txt"]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        pixels = read_image(self.study.folder / item.name).pixels
-        Image.fromarray(pixels).save(paths[0], compress_level=1)
+        self.write_picture(item, paths[0])
         lines, labels = [], self.labels(item)
         for name, own in {LESION: outline, **labels}.items():
             for part in Outline.from_mask(own.to_mask()).parts:

@@ -1,6 +1,5 @@
 """Outlines drawn on a picture, for files and reports."""
 
-import io
 from collections.abc import Iterable
 
 import cv2
@@ -30,18 +29,14 @@ def drawn(
 
     `margin` is a further line, in the pixels' coordinates, which may leave the picture.
     """
-    picture = Image.fromarray(pixels)
-    if side:
-        picture.thumbnail((side, side))
-    canvas = np.array(picture)
-    width = (
-        max(round(max(picture.size) / 900), 1) if thin else max(round(max(picture.size) / 450), 2)
-    )
+    canvas = _reduced(pixels, side) if side else pixels.copy()
+    longest = max(canvas.shape[:2])
+    width = max(round(longest / 900), 1) if thin else max(round(longest / 450), 2)
     lines = [(outline.border, outline.size, colour) for outline, colour in outlines]
     if margin is not None:
         lines.append((margin, (pixels.shape[1], pixels.shape[0]), MARGIN))
     for line, size, colour in lines:
-        scale = np.divide(picture.size, size)
+        scale = np.divide(canvas.shape[1::-1], size)
         rings = [
             np.round((shapely.get_coordinates(ring) * scale - 0.5) * 2**SUBPIXEL).astype(np.int32)
             for ring in shapely.get_parts(line)
@@ -56,5 +51,12 @@ def drawn(
 
 def jpeg(pixels: Pixels, quality: int = 88) -> bytes:
     """With no metadata, and with full colour resolution, which thin lines need."""
-    Image.fromarray(pixels).save(data := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
-    return data.getvalue()
+    full_colour = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    options = cv2.IMWRITE_JPEG_QUALITY, quality, *full_colour
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def _reduced(pixels: Pixels, side: int) -> Pixels:
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((side, side))
+    return np.array(picture)

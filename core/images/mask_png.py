@@ -1,12 +1,10 @@
 """Masks as PNG: one channel, 0 and 255."""
 
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
 
-from dermotrace.core.geometry import raster
+from dermotrace.core import png
 from dermotrace.core.geometry.outline import Outline
 
 ENDING = "_segmentation.png"
@@ -20,23 +18,10 @@ def encode(outline: Outline, *, proposed: bool = False, exported: bool = False) 
     """The file's bytes. A model's own mask is marked, so that it is never taken for a physician's.
 
     So is a reader's `exported` one, so that it is never taken for their reference.
-
-    The rows go straight to zlib. An imaging library would try each of PNG's filters on them,
-    which takes several times as long.
     """
-    width, height = outline.size
-    # One column more, as each row starts with its filter: 0 for none.
-    rows = raster.fill(outline.runs + np.array([0, 1, 1]), (1 + width, height)).view(np.uint8)
-    rows *= 255
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    chunks = [
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),
-        b"tEXt" + (PROPOSAL_MARK if proposed else EXPORT_MARK if exported else MARK),
-        b"IDAT" + packer.compress(rows.data) + packer.flush(),
-        b"IEND",
-    ]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+    pixels = outline.to_mask().view(np.uint8)
+    pixels *= 255
+    return png.encode(pixels, PROPOSAL_MARK if proposed else EXPORT_MARK if exported else MARK)
 
 
 def is_proposal(path: Path) -> bool:
