@@ -19,9 +19,15 @@ def test_every_link_in_the_manual_leads_somewhere(request):
     root = request.config.rootpath
     pages = [*root.glob("*.md"), *root.glob("docs/*.md"), *root.glob("resources/guide/*.md")]
     links = [
-        (p, link)
-        for p in pages
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", p.read_text("utf-8"))
+        (page.parent / file if file else page, heading)
+        for page in pages
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8"))
     ]
     assert len(links) > 10
-    assert [link for page, link in links if not (page.parent / link).exists()] == []
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [(file, part) for file, part in links if part and part not in anchors(file)] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

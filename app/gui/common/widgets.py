@@ -235,6 +235,19 @@ class Dialog(QDialog):
         super().done(result)
 
 
+class LateDialog(Dialog):
+    """One that comes up when a job ends. An Enter that was meant for an image does nothing here."""
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent, title)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in ENTER:
+            super().keyPressEvent(event)
+
+
 def ask(parent: QWidget, title: str, text: str, choices: Sequence[str]) -> str:
     """The choice that was made, or "" for Cancel."""
     box = QMessageBox(QMessageBox.Icon.NoIcon, title, "", QMessageBox.StandardButton.Cancel, parent)

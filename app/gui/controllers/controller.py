@@ -1,5 +1,6 @@
 """What all controllers have in common."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject
@@ -23,6 +24,14 @@ class Controller(QObject):
 
     def stop(self) -> None:
         """End whatever would outlive the window."""
+
+    def with_fields(self, run: Callable[[], object]) -> None:
+        """Once the study's fields are read. A change based on fewer would replace their roles."""
+        study, lane = self.document.study, self.state.fields.lane
+        if lane.busy:
+            lane.submit(lambda: None, lambda _: study is self.document.study and run(), key="then")
+        else:
+            run()
 
     def tool_action(
         self, name: str, tool: Tool, keys: str, icon: str, places: str = "Tools/tools Toolbar/tools"

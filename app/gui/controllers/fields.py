@@ -21,6 +21,7 @@ from dermotrace.core.study.fields import Roles, Table
 from dermotrace.core.study.fields.sheets import SUFFIXES
 from dermotrace.core.study.fields.values import Columns
 from dermotrace.core.study.reading import Step
+from dermotrace.core.study.repeats import original
 from dermotrace.core.study.study import Study
 from dermotrace.core.wording import counted
 
@@ -69,7 +70,7 @@ class FieldsController(Controller):
                 sheets = {own: own for own in (table.sheet, *table.other_sheets)}
                 sheet = choose(self.window, TITLE, "Several sheets name images. Import:", sheets)
             if sheet == table.sheet and study:
-                self._show(study, table)
+                self.with_fields(partial(self._show, study, table))
             elif sheet:
                 self.read(path, sheet=sheet)
 
@@ -90,8 +91,8 @@ class FieldsController(Controller):
             if study and (values or used != whole.roles):
                 self._perform(study, fields.set_fields(study, whole, values, used, day_first))
 
-        study = self.document.study
-        FieldsDialog(self.window, names, self.fields.whole, save).open()
+        study, names = self.document.study, list(dict.fromkeys(map(original, names)))
+        self.with_fields(lambda: FieldsDialog(self.window, names, self.fields.whole, save).open())
 
     def _edit_selection(self) -> None:
         names = self.window.selected() or [self.document.name]

@@ -10,9 +10,13 @@ from dermotrace.app.gui.dialogs import help as dialogs
 class HelpController(Controller):
     def actions(self) -> Declarations:
         window, place = self.window, "Help/help"
-        yield Action("guide", "Guide", partial(dialogs.show_guide, window), place, keys="F1")
-        studies = partial(dialogs.show_guide, window, "studies")
-        yield Action("study_guide", "Running a reader study", studies, place)
+        for page, text, keys in (
+            ("guide", "Guide", "F1"),
+            ("clinic", "In the clinic", ""),
+            ("studies", "Running a study", ""),
+        ):
+            show = partial(dialogs.show_guide, window, f"{page}.md")
+            yield Action(page, text, show, place, keys=keys)
         yield Action(
             "keys",
             "Keys",

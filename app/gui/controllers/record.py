@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from dermotrace.app.gui.common.declarations import Action, Choice, Declarations, Needs, Submenu
@@ -26,6 +27,7 @@ FILE_TYPES = {
 class RecordController(Controller):
     _folder: Path | None = None
     """Where the last one was saved."""
+    _copying: object = None
 
     def actions(self) -> Declarations:
         for name, text, run, keys in (
@@ -57,12 +59,17 @@ class RecordController(Controller):
         )
 
     def _copy(self) -> None:
-        def done(image: object) -> None:
-            QApplication.clipboard().setImage(image)  # type: ignore[call-overload]
-            self.banners.say(f"The picture of {name} is copied. Paste it into the record.")
+        """The clipboard never holds an earlier image's picture, to be pasted for this one."""
+
+        def done(picture: QImage) -> None:
+            if card is self._copying:
+                QApplication.clipboard().setImage(picture)
+                self.banners.say(f"The picture of {name} is copied. Paste it into the record.")
 
         study, name = self.document.study, self.document.title
         if study and (card := self._card()):
+            self._copying = card
+            QApplication.clipboard().clear()
             self.workers.run(
                 "Copying", lambda _: qimage(record.record_picture(study.folder, card())), done
             )

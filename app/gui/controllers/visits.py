@@ -16,6 +16,7 @@ from dermotrace.core.study import visits
 from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.repeats import original
 
 
 class VisitController(Controller):
@@ -43,7 +44,7 @@ class VisitController(Controller):
         yield Action(
             "link_visits",
             "Link the selected images as one lesion…",
-            self._link,
+            partial(self.with_fields, self._link),
             "Image/visits",
             Needs.STUDY,
         )
@@ -77,11 +78,8 @@ class VisitController(Controller):
         return [] if self.document.reviewing else self._visits.get(self.document.name, [])
 
     def _compare(self) -> None:
-        session, names, fields = (
-            self.document.session,
-            self._own_visits(),
-            self.state.fields.visible,
-        )
+        session, fields = self.document.session, self.state.fields.visible
+        names = self._own_visits()
         if session and names:
             self._lane.submit(
                 lambda: [visit_of(session.study, fields, name) for name in names],
@@ -121,12 +119,12 @@ class VisitController(Controller):
             self.banners.say(words, "carried")
 
     def _link(self) -> None:
-        session = self.document.session
-        names = self.window.selected()
+        session, selected = self.document.session, self.window.selected()
+        names = list(dict.fromkeys(map(original, selected)))
         if not session or len(names) < 2:
             self.banners.say("Select the lesion's images in the list first, with Ctrl or Shift.")
             return
-        if any(map(self.document.hides, names)):
+        if any(map(self.document.hides, selected)):
             self.banners.say("In blind reading, images can be linked once you have accepted them.")
             return
 

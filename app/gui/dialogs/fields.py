@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from dermotrace.app.gui.common.widgets import (
     Dialog,
+    LateDialog,
     ask,
     ask_text,
     button,
@@ -69,7 +70,7 @@ class RoleChoice(QWidget):
             box.addItem(name, name)
 
 
-class ImportTableDialog(Dialog):
+class ImportTableDialog(LateDialog):
     """What a table holds, before any of it is kept. In `blind` reading it shows no values."""
 
     def __init__(

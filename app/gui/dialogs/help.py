@@ -36,6 +36,19 @@ INTENDED_USE = (
 
 
 class Guide(QTextBrowser):
+    """A page of the guide. Its links lead to the other pages."""
+
+    def __init__(self, file: str) -> None:
+        super().__init__(openLinks=False)
+        self.anchorClicked.connect(lambda link: self.turn_to(link.fileName()))
+        self.document().setDocumentMargin(20)
+        self.turn_to(file)
+
+    def turn_to(self, file: str) -> None:
+        self.setMarkdown((GUIDE / file).read_text("utf-8"))
+        _loosen(self.document())
+        self.verticalScrollBar().setValue(0)
+
     def loadResource(self, kind: int, name: QUrl | str) -> object:
         """Pictures are scaled to the page here, as Markdown cannot say how wide they are."""
         if kind != QTextDocument.ResourceType.ImageResource.value:
@@ -50,12 +63,8 @@ class Guide(QTextBrowser):
         return image
 
 
-def show_guide(parent: QWidget, name: str = "guide") -> None:
-    page = Guide(openLinks=False)
-    page.document().setDocumentMargin(20)
-    page.setMarkdown((GUIDE / f"{name}.md").read_text("utf-8"))
-    _loosen(page.document())
-    _show(parent, "Guide", page, PICTURE_WIDTH + 110, 680)
+def show_guide(parent: QWidget, file: str) -> None:
+    _show(parent, "Guide", Guide(file), PICTURE_WIDTH + 110, 680)
 
 
 def show_keys(parent: QWidget, actions: Iterable[QAction]) -> None:

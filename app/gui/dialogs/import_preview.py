@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QPlainTextEdit, QW
 
 from dermotrace.app.gui.common.qt_images import qimage
 from dermotrace.app.gui.common.widgets import (
-    Dialog,
+    LateDialog,
     button,
     column,
     empty,
@@ -61,7 +61,7 @@ class Preview:
         return cls(choice, list(each(spread, draw, [])))
 
 
-class ImportDialog(Dialog):
+class ImportDialog(LateDialog):
     """`seen` gathers the outlines that it has shown."""
 
     def __init__(
@@ -108,7 +108,6 @@ class ImportDialog(Dialog):
         for box in (*self.labels.values(), self.as_readers):
             box.toggled.connect(self._choose_again)
         self._show(preview)
-        self.start.setFocus()
 
     def _choose_again(self) -> None:
         self.start.setEnabled(False)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
-from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row, tooltip
+from dermotrace.app.gui.common.widgets import LateDialog, button, column, label, row, tooltip
 from dermotrace.core.analysis.ruler_sheet import HEIGHT, STRIP, WIDTH, Offer, RulerSheet
 from dermotrace.core.wording import counted
 
@@ -14,7 +14,7 @@ TILE = QSize(WIDTH, HEIGHT + STRIP) * 0.55
 LOADED_AHEAD = 30
 
 
-class RulerSheetDialog(Dialog):
+class RulerSheetDialog(LateDialog):
     def __init__(
         self,
         parent: QWidget,
@@ -56,7 +56,7 @@ class RulerSheetDialog(Dialog):
         )
         self.replace.toggled.connect(self._tick_answered)
         self.setLayout(
-            column(label(words, wrap=True), self.tiles, self.replace, buttons, margin=12)
+            column(label(words, wrap=True), self.tiles, self.replace, buttons, margin=16)
         )
         self.replace.setVisible(answered > 0)
         self.resize(parent.size() * 0.9)

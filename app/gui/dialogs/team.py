@@ -6,7 +6,16 @@ from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QPlainTextEdit, QSpinBox, QWidget
 
-from dermotrace.app.gui.common.widgets import Dialog, ask, button, column, holder, label, row
+from dermotrace.app.gui.common.widgets import (
+    Dialog,
+    LateDialog,
+    ask,
+    button,
+    column,
+    holder,
+    label,
+    row,
+)
 from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.dialogs.table import Table
 from dermotrace.app.gui.state.document import Document
@@ -124,7 +133,7 @@ class ProgressDialog(Dialog):
         self.resize(640, 300)
 
 
-class SettleDialog(Dialog):
+class SettleDialog(LateDialog):
     def __init__(self, parent: QWidget, document: Document, found: Sequence[Candidate]) -> None:
         super().__init__(parent, "Settle by consensus")
         self._document, self._found = document, found

@@ -66,7 +66,9 @@ def answers(clinic, images, monkeypatch, answer):
 
 
 def finish_dialogs(hands):
-    for dialog in [one for one in hands.window.findChildren(QDialog) if one.isVisible()]:
+    """Gives whether there were any."""
+    dialogs = [one for one in hands.window.findChildren(QDialog) if one.isVisible()]
+    for dialog in dialogs:
         if isinstance(dialog, AssignDialog):
             dialog.readers.setPlainText("Ann\nBob")
         if hasattr(dialog, "fixed"):
@@ -80,13 +82,14 @@ def finish_dialogs(hands):
         else:
             dialog.close()
         hands.settle()
+    return bool(dialogs)
 
 
 def test_every_action_leaves_the_files_to_the_lanes(hands, answers, watched):
     window, commands = hands.window, hands.window.commands
     first = ["import_table", "history", "reset_style", "follow_style"]
     rest = [name for name in commands if name not in (*first, *LAST, "quit")]
-    left = set(commands) - {"quit"}
+    left, opened = set(commands) - {"quit"}, set()
 
     def use(name):
         window.open_image(FIRST)
@@ -94,7 +97,8 @@ def test_every_action_leaves_the_files_to_the_lanes(hands, answers, watched):
         hands.settle()
         if commands[name].isEnabled():
             hands.command(name)
-            finish_dialogs(hands)
+            if finish_dialogs(hands):
+                opened.add(name)
             left.discard(name)
 
     with watched():
@@ -116,3 +120,13 @@ def test_every_action_leaves_the_files_to_the_lanes(hands, answers, watched):
             use(name)
     QApplication.clipboard().clear()
     assert not left
+    assert opened >= {
+        "guide",
+        "keys",
+        "about",
+        "self_check",
+        "models",
+        "export",
+        "import",
+        "visits",
+    }

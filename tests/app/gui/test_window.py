@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QMenu
 
+from dermotrace.app.gui.dialogs.help import GUIDE
 from dermotrace.app.gui.dialogs.history import HistoryDialog
 from dermotrace.core import compare, read_mask
 from dermotrace.core.storage import store
@@ -227,6 +229,16 @@ def test_every_command_is_in_a_menu_and_every_button_has_a_name(hands):
     assert [name for name, action in hands.window.commands.items() if action not in in_menus] == [
         "cancel"
     ]
+    bar = hands.window.menuBar().actions()
+    paths = [
+        f"{menu.iconText()} > {one.iconText()}" for menu in bar for one in menu.menu().actions()
+    ]
+    pages = " ".join(
+        word for page in GUIDE.glob("*.md") for word in page.read_text("utf-8").split()
+    )
+    named = re.findall(r"\*\*(\w+ > [^*]+)\*\*", pages)
+    assert len(named) > 10
+    assert [name for name in named if not any(path.startswith(name) for path in paths)] == []
     buttons = [
         button for button in hands.window.findChildren(QAbstractButton) if button.isVisible()
     ]
