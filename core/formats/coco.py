@@ -35,6 +35,7 @@ from dermotrace.core.study.study import Study
 FILE, COPIES = "annotations.json", "coco-images"
 ABSENT = "neg_category_ids"
 """As in LVIS: the categories that were looked for in an image, and not found."""
+MAY_BE_A_BOX = "the outline is an upright rectangle. Check that it is not just a bounding box"
 
 
 class CocoWriter(Writer):
@@ -99,11 +100,14 @@ class CocoWriter(Writer):
             "annotations": annotations,
         }
         with replacing(self.folder / FILE) as path:
-            path.write_text(json.dumps(document), "ascii")
+            path.write_text(json.dumps(document, default=np.ndarray.tolist), "ascii")
 
 
 def _annotation(mask: Mask) -> dict[str, Any] | None:
-    """Polygons follow the pixels' edges, as only those are filled alike by every COCO reader."""
+    """Polygons follow the pixels' edges, as only those are filled alike by every COCO reader.
+
+    Its numbers stay in arrays until they are written, as lists take ten times the memory.
+    """
     steps = Outline.from_mask(mask)
     if steps.is_empty:
         return None
@@ -111,12 +115,10 @@ def _annotation(mask: Mask) -> dict[str, Any] | None:
     if any(part.interiors for part in steps.parts):
         flat = mask.ravel("F")
         changes = np.flatnonzero(np.diff(flat, prepend=False))
-        counts = np.diff(changes, prepend=0, append=flat.size).tolist()
+        counts = np.diff(changes, prepend=0, append=flat.size)
         segmentation = {"size": list(mask.shape), "counts": counts}
     else:
-        segmentation = [
-            shapely.get_coordinates(p)[:-1].astype(int).ravel().tolist() for p in steps.parts
-        ]
+        segmentation = [shapely.get_coordinates(p)[:-1].astype("i4").ravel() for p in steps.parts]
     left, top, right, bottom = steps.shape.bounds
     box = [left, top, right - left, bottom - top]
     return {
@@ -170,7 +172,7 @@ def _regions(
     size = size_in(image.get("width"), image.get("height"), target.size)
     if not annotations:
         return replace(no_lesion(size), by_model=image.get(BY_MODEL) is True)
-    shapes = Shapes(size, labels.values())
+    shapes, notes = Shapes(size, labels.values()), list[str]()
     for annotation in annotations:
         category = _id(annotation.get("category_id", LESION))
         label, segmentation = labels.get(category, category), annotation.get("segmentation")
@@ -185,11 +187,14 @@ def _regions(
             several = isinstance(segmentation[0], list) and len(segmentation[0]) != 2
             for polygon in segmentation if several else [segmentation]:
                 points = points_in(polygon)
-                if not ours and annotation.get("bbox") and _is_box(points, label):
+                is_box = not ours and _is_box(points, label)
+                if is_box and annotation.get("bbox"):
                     shapes.box(label)
                 else:
                     shapes.polygon(label, points)
-    return replace(shapes.regions(), by_model=image.get(BY_MODEL) is True)
+                    notes += [MAY_BE_A_BOX] if is_box else []
+    regions = shapes.regions()
+    return replace(regions, notes=regions.notes + notes[:1], by_model=image.get(BY_MODEL) is True)
 
 
 def _is_box(points: np.ndarray, label: str) -> bool:

@@ -19,6 +19,7 @@ from dermotrace.core.formats.shapes import Shapes, points_in, with_absent
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.lesion_label import LESION
 from dermotrace.core.images.read import reading
+from dermotrace.core.study.identity import Stamp, stamp_of
 from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
@@ -140,21 +141,23 @@ def _described(path: Path) -> _Described:
     if not (found := next((file for file in lists if file.is_file()), None)):
         return _Described({}, [], False)
     with reading(found):
-        text = found.read_text("utf-8-sig")
-        is_yaml = found.suffix in (".yaml", ".yml")
-        document: Any = _parsed(text) if is_yaml else {"names": text.strip().splitlines()}
-        if "kpt_shape" in document:
-            raise Flaw("it describes key points rather than polygons. Export a segmentation")
-        names = document.get("names", ())
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        classes = {int(index): str(name).strip() for index, name in pairs}
+        classes, absent, by_model = _class_list(found, stamp_of(found))
         own = path.relative_to(found.parent).as_posix()
-        absent = document.get(ABSENT, {}).get(own, [])
-        return _Described(classes, absent, own in document.get(MODELS, ()))
+        return _Described(classes, absent.get(own, []), own in by_model)
 
 
 @lru_cache(1)
-def _parsed(text: str) -> Any:
+def _class_list(
+    path: Path, _stamp: Stamp | None
+) -> tuple[dict[int, str], dict[str, list[str]], set[str]]:
+    """The classes' names, and our two additions. It is read once for all the text files."""
     import yaml  # the window starts sooner without it
 
-    return yaml.safe_load(text)
+    text, is_yaml = path.read_text("utf-8-sig"), path.suffix in (".yaml", ".yml")
+    document: Any = yaml.safe_load(text) if is_yaml else {"names": text.strip().splitlines()}
+    if "kpt_shape" in document:
+        raise Flaw("it describes key points rather than polygons. Export a segmentation")
+    names = document.get("names", ())
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    classes = {int(index): str(name).strip() for index, name in pairs}
+    return classes, document.get(ABSENT, {}), set(document.get(MODELS, ()))

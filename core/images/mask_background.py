@@ -69,6 +69,22 @@ def check_blank(levels: Levels, path: Path) -> None:
         )
 
 
+def check_like_the_others(levels: Levels, lesion: Mask, path: Path) -> None:
+    """Refuse a white lesion that reaches a corner, if most masks beside it are drawn on white.
+
+    It may be the skin round a large pale lesion, which neither shape nor picture would show.
+    """
+    if levels.ours or len(levels.masks) != 2 or levels.are_numbers(levels.masks):
+        return
+    if _corners(lesion) and _is_bright(levels, lesion):
+        grounds = [_is_on_a_ground(other) for other in _drawn_beside(path)]
+        if 2 * sum(grounds) > len(grounds):
+            raise Flaw(
+                "it seems to be drawn on black, but the masks beside it are not, so it is unclear "
+                "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"
+            )
+
+
 def _drawn_beside(path: Path) -> Iterator[Levels]:
     """A few of the masks of its kind that are not blank. Those of case1/mask.png are in case2."""
     files: Iterator[Path] = path.parent.glob(f"*{glob.escape(path.suffix)}")
@@ -77,7 +93,12 @@ def _drawn_beside(path: Path) -> Iterator[Levels]:
 
     def drawn() -> Iterator[Levels]:
         for file in islice(files, MOST_FILES):
-            if file.is_file() and not split_attribute(file.name)[1] and looks_like_mask(file):
+            if (
+                file != path
+                and file.is_file()
+                and not split_attribute(file.name)[1]
+                and looks_like_mask(file)
+            ):
                 with suppress(UserError), reading(file):
                     if len((levels := read_levels(file)).masks) > 1 and not levels.ours:
                         yield levels
@@ -87,8 +108,13 @@ def _drawn_beside(path: Path) -> Iterator[Levels]:
 
 def _is_on_a_ground(levels: Levels) -> bool:
     """Whether white, or any other shade or colour but black, lies round what is drawn."""
-    shades = ((levels.colours.get(level, level), mask) for level, mask in levels.masks.items())
-    return any(_surrounds(mask) and np.max(shade) > FIELD_STOP for shade, mask in shades)
+    return any(_surrounds(mask) and _is_bright(levels, mask) for mask in levels.masks.values())
+
+
+def _is_bright(levels: Levels, mask: Mask) -> bool:
+    """Whether one of the levels' masks has any shade or colour but black."""
+    level = next(level for level, own in levels.masks.items() if own is mask)
+    return bool(np.max(levels.colours.get(level, level)) > FIELD_STOP)
 
 
 def check_way_up(mask: Mask, image: Path) -> None:

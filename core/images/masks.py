@@ -12,7 +12,12 @@ from PIL import Image
 from dermotrace.core.errors import Flaw, UserError
 from dermotrace.core.geometry import raster
 from dermotrace.core.images.lesion_label import LESION, is_background, lesion_among, quoted
-from dermotrace.core.images.mask_background import background_of, check_blank, check_way_up
+from dermotrace.core.images.mask_background import (
+    background_of,
+    check_blank,
+    check_like_the_others,
+    check_way_up,
+)
 from dermotrace.core.images.mask_levels import BLACK, WHITE, Level, Levels, read_levels
 from dermotrace.core.images.read import reading
 from dermotrace.core.picture import Mask, Size
@@ -81,7 +86,10 @@ def read_mask(path: str | PathLike[str], image: str | PathLike[str] | None = Non
 def read_labels(path: Path, image: Path | None = None) -> LabelledMask:
     """Every label in a mask file. Call it within `reading`."""
     levels = read_levels(path)
-    found = labels_of(levels, image, {} if levels.ours else _legend_for(path))
+    legend = {} if levels.ours else _legend_for(path)
+    found = labels_of(levels, image, legend)
+    if LESION in found.masks and not legend:
+        check_like_the_others(levels, found.masks[LESION], path)
     if found.masks or levels.lossy:  # a legend may have said that it is all background
         check_blank(levels, path)
     return found

@@ -73,6 +73,18 @@ def test_white_round_a_pale_patch_is_a_doubt_that_numbers_settle(tmp_path, pale)
     assert np.array_equal(read_mask(save(tmp_path / "m.png", np.uint8(~pale)), image), ~pale)
 
 
+def test_white_in_a_corner_is_a_doubt_among_masks_that_are_drawn_on_white(tmp_path):
+    corner = np.hypot(COLUMNS, ROWS) < 30
+    image = photo(tmp_path / "a.jpg", corner)
+    mask = save(tmp_path / "masks" / "a.png", corner)
+    save(mask.with_name("b.png"), LESION)
+    assert np.array_equal(read_mask(mask, image), corner)
+    save(mask.with_name("b.png"), ~LESION)
+    with pytest.raises(UserError, match="the masks beside it are not"):
+        read_mask(mask, image)
+    assert np.array_equal(read_mask(save(mask, np.uint8(corner)), image), corner)
+
+
 @pytest.mark.parametrize("alpha", [[], [WHITE * 65535], [LESION]])
 @pytest.mark.parametrize("value", [1, 255])
 def test_low_values_in_16_bit_colour_are_read(tmp_path, alpha, value):
@@ -93,6 +105,9 @@ def test_a_coco_box_as_a_polygon_is_no_outline_unless_we_wrote_it(tmp_path):
     theirs = json.loads(file.read_text()) | {"info": {}}
     file.write_text(json.dumps(theirs))
     assert "only a box" in import_outlines(eva := Study(ann.folder, "Eva"), file).problems[0]
+    del theirs["annotations"][0]["bbox"]
+    file.write_text(json.dumps(theirs))
+    assert "not just a bounding box" in import_outlines(Study(ann.folder, "Cy"), file).notes[0]
     theirs["annotations"][0]["segmentation"] = [[30, 20, 50, 30, 30, 40, 10, 30]]
     file.write_text(json.dumps(theirs))
     assert import_outlines(eva, file).count == 1
