@@ -13,13 +13,13 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from dermotrace.core.editing import leftovers
 from dermotrace.core.editing.distance_field import (
     Grid,
     Guide,
     corrected,
     round_shape,
     steered,
-    without_offshoots,
 )
 from dermotrace.core.editing.draft import ON_BORDER, BorderPoint, Draft
 from dermotrace.core.editing.pigment import colours, pigment
@@ -148,16 +148,28 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
         field += np.float32(doubt) * (round_shape(grid, spots) / np.float32(radius) - field)
     anchors = _anchors(draft)
     # A correction that is too local can tear an island off. A broader one keeps the lesion whole.
+    torn, single = [], len(outline.parts) == 1 and draft.held.is_empty
     for breadth in (1, 2, 4):
         bent = corrected(grid, field, anchors, breadth * REACH * radius)
         if floor is not None:
             # The guard fades out just beyond the pigment, so that it leaves no step there.
             bent += far * np.clip(1 + floor / 0.1, 0, 1) * np.maximum(floor - bent, 0)
-        if len(outline.parts) == 1 and draft.held.is_empty:
-            bent = without_offshoots(grid, bent, anchors, before, picture)
+        if single:
+            bent = leftovers.without_offshoots(grid, bent, anchors, before, picture)
         if cv2.connectedComponents((bent > 0).view(np.uint8))[0] - 1 <= len(outline.parts):
             break
-    return _settle(draft, grid, bent)
+        torn.append(bent)
+    else:
+        bent = max(torn, key=lambda one: np.count_nonzero(one > 0))
+        if single and picture is not None:
+            bent = leftovers.without_islands(grid, bent, spots, picture)
+    if picture is None or not draft.held.is_empty:
+        return _settle(draft, grid, bent)
+    draft = _settle(draft, grid, leftovers.unpinched(grid, bent, spots, before, picture))
+    if outline.shape.contains(shapely.Point(point.at)):
+        trimmed = leftovers.without_lobe(grid, draft.outline, spots, picture)
+        return draft if trimmed is draft.outline else draft.reshaped(trimmed, by_hand=False)
+    return draft
 
 
 def _far_side(grid: Grid, click: Point, foot: Point, radius: float) -> np.ndarray:

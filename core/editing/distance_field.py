@@ -15,14 +15,6 @@ CELLS = 128
 FINER = 3
 EVERYWHERE = 0.2
 """The part of a correction that is the same all round, so that one click can tighten it all."""
-NECK = 0.24
-"""A lobe is pinched off if its neck is this share of the lesion's thickness."""
-WIDE_NECK = 2.0
-"""Only a neck that was this many times as wide before a click has been pinched by it."""
-AT_NECK = 4.0
-"""A point is at a neck if the lobe beyond is within this many necks of being its nearest."""
-AS_DARK = 0.7
-"""A lobe with this share of the other's contrast to the skin is lesion too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,44 +125,3 @@ def round_shape(grid: Grid, spots: np.ndarray) -> np.ndarray:
         np.float32(np.linalg.norm(spots - centre, axis=1).mean())
         - grid.distances(centre[None])[..., 0]
     )
-
-
-def without_offshoots(
-    grid: Grid, field: np.ndarray, anchors: np.ndarray, before: Mask, picture: Pixels | None
-) -> np.ndarray:
-    """Drop the lobes that the points have pinched off, or all but, from the part they are on.
-
-    A lobe that already hung by a narrow neck `before` is the lesion's own shape, and stays,
-    unless a point is at that neck and the `picture` shows the lobe to be paler than the rest.
-    """
-    inside = (field > 0).view(np.uint8)
-    thickness = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
-    neck = max(NECK * float(thickness.max()), 1)
-    count, cores = cv2.connectedComponents((thickness > neck).view(np.uint8))
-    if count < 3:
-        return field
-    away = np.stack(
-        [
-            cv2.distanceTransform((cores != n).view(np.uint8), cv2.DIST_L2, 3)
-            for n in range(1, count)
-        ]
-    )
-    reach = np.stack([grid.sample(distance, anchors) for distance in away])
-    # A point in a neck is as near to one lobe as to the other, and speaks for neither.
-    nearest, second = np.sort(reach, axis=0)[:2]
-    claimed = reach.argmin(axis=0)[second > 1.5 * nearest + 2 * neck]
-    if not claimed.size:
-        return field
-    peaks = [int(np.where(cores == n, thickness, 0).argmax()) for n in range(1, count)]
-    wide = cv2.distanceTransform(before.view(np.uint8), cv2.DIST_L2, 3) > WIDE_NECK * neck
-    bodies = cv2.connectedComponents(wide.view(np.uint8))[1].flat[peaks]
-    own = before.flat[peaks] & ~np.isin(bodies, bodies[claimed][bodies[claimed] > 0])
-    if picture is not None and not before.all():
-        skin = np.median(picture[~before], axis=0)
-        shades = np.linalg.norm(
-            [picture[cores == n].mean(axis=0) - skin for n in range(1, count)], axis=1
-        )
-        untouched = (reach - nearest).min(axis=1) > AT_NECK * neck
-        own &= untouched | (shades > AS_DARK * shades[claimed].max())
-    kept = np.union1d(claimed, np.flatnonzero(own))
-    return np.where(np.isin(away.argmin(axis=0), kept), field, -np.abs(field))
