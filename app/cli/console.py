@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
-from dermotrace.core.progress import Progress
+from dermotrace.core.progress import Progress, quietly
 
 
 def use_utf8() -> None:
@@ -25,12 +25,13 @@ def say(message: str) -> None:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """A bar with the time left, shown only in a terminal."""
+    if not sys.stderr.isatty():
+        yield quietly
+        return
     from rich.console import Console
     from rich.progress import Progress as Bars
 
-    with Bars(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bars:
+    with Bars(console=Console(stderr=True), transient=True) as bars:
         task = bars.add_task(label, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)
 

@@ -1,6 +1,6 @@
 """The fields by which scores are grouped, such as diagnosis or skin type, for a report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from dermotrace.core.study.fields import Fields, fields_of, folder_fields
 from dermotrace.core.study.fields.questions import ENCODING, IMAGE_COLUMN
@@ -20,15 +20,3 @@ def asked_for(session: ReadingSession, by: Sequence[str]) -> Fields:
     )
     chosen = Fields({column: fields.columns[column] for column in map(fields.column, by)})
     return chosen.without(set(filter(session.hides, study.names)))
-
-
-def with_fields(
-    rows: Sequence[Mapping[str, object]], key: str, fields: Fields
-) -> list[dict[str, object]]:
-    """A table's rows with the fields of the image under `key`. No field replaces a column."""
-    taken = {column for row in rows for column in row}
-    headers = {c: f"{c} (field)" if c in taken else c for c in fields.columns}
-    return [
-        {**row, **{header: fields.value(str(row[key]), c) for c, header in headers.items()}}
-        for row in rows
-    ]

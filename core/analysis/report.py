@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 from dermotrace import resources
 from dermotrace.core.analysis.findings import findings_of
 from dermotrace.core.analysis.findings.tables import pair_rows, reader_rows
-from dermotrace.core.analysis.groups import asked_for, with_fields
+from dermotrace.core.analysis.groups import asked_for
 from dermotrace.core.analysis.image_stats import GetSegmenter, ImageStats, Scorer
 from dermotrace.core.analysis.label_stats import label_rows
 from dermotrace.core.analysis.pairs import Kind, Pair
@@ -115,7 +115,7 @@ def _write(
         partial.write_text(html, "utf-8", "replace")
     for ending, table in zip(TABLE_MARKS, tables, strict=True):
         if table:
-            write_csv(page.with_name(page.stem + ending), with_fields(table, "image", fields))
+            write_csv(page.with_name(page.stem + ending), fields.added_to(table, "image"))
         else:
             page.with_name(page.stem + ending).unlink(missing_ok=True)
 

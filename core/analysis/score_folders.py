@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dermotrace.core.analysis.groups import with_fields
 from dermotrace.core.analysis.intervals import summarise
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
@@ -18,8 +17,10 @@ from dermotrace.core.images.masks import check_fit, read_mask, scale_mask, size_
 from dermotrace.core.images.pairing import Pairing
 from dermotrace.core.picture import Mask
 from dermotrace.core.progress import Progress, quietly
-from dermotrace.core.study.fields import Fields, read_table
-from dermotrace.core.study.team.patients import numbered
+from dermotrace.core.study.grouping import numbered
+
+if TYPE_CHECKING:  # the study's packages are slow to import, and only a table needs them
+    from dermotrace.core.study.fields import Fields
 
 METRICS = ("dice", "jaccard", "thresholded_jaccard", "precision", "recall", "assd", "hd95")
 PAPER_SIZE, PAPER_BATCH = (300, 224), 16
@@ -33,25 +34,25 @@ class Scoring:
     paper: dict[str, float | None] | None = None
     scaled: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    fields: Fields = field(default_factory=Fields)
+    fields: "Fields | None" = None
     patients: dict[str, str] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         """With one of `fields`, `groups` has the same figures for each of its values."""
-        groups = {
-            value: self._summaries(names)
-            for column in self.fields.columns
-            for value, names in self.fields.groups(column, self.scores).items()
-        }
-        images = [{"name": name, **scores.as_dict()} for name, scores in self.scores.items()]
-        return {
-            **self._summaries(list(self.scores)),
-            **({"groups": groups} if self.fields else {}),
-            **({"paper": self.paper} if self.paper else {}),
-            "scaled": self.scaled,
-            "problems": self.problems,
-            "images": with_fields(images, "name", self.fields),
-        }
+        result = self._summaries(list(self.scores))
+        images: list[dict[str, object]] = [
+            {"name": name, **scores.as_dict()} for name, scores in self.scores.items()
+        ]
+        if self.fields:
+            images = self.fields.added_to(images, "name")
+            result["groups"] = {
+                value: self._summaries(names)
+                for column in self.fields.columns
+                for value, names in self.fields.groups(column, self.scores).items()
+            }
+        if self.paper:
+            result["paper"] = self.paper
+        return result | {"scaled": self.scaled, "problems": self.problems, "images": images}
 
     def _summaries(self, names: Sequence[str]) -> dict[str, Any]:
         """With a table, intervals resample whole patients, and one patient has none."""
@@ -134,8 +135,10 @@ def pooled_scores(pairs: Sequence[Sequence[Mask]]) -> dict[str, float | None]:
 
 def _column_of(
     path: Path, wanted: str, masks: Path, names: Sequence[str]
-) -> tuple[Fields, dict[str, str]]:
+) -> tuple["Fields", dict[str, str]]:
     """That one field, and a number for each image's patient."""
+    from dermotrace.core.study.fields import Fields, read_table
+
     table = read_table(path, masks, names)
     fields = table.fields(table.roles._replace(date=""))
     column, keys = fields.column(wanted), {name: fields.split_keys(name) for name in names}

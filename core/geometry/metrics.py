@@ -135,4 +135,4 @@ def point_tree(points: np.ndarray) -> "KDTree":
     """For finding the nearest of the points."""
     from scipy.spatial import KDTree  # a quarter of a second that the first picture need not wait
 
-    return KDTree(points, leafsize=64, balanced_tree=False)
+    return KDTree(points, leafsize=32, balanced_tree=False)

@@ -1,7 +1,7 @@
 """Which images belong together, for the hold-out, for dividing work and for intervals."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from dermotrace.core.images.file_names import place_of
@@ -27,6 +27,13 @@ def linked(keys: Sequence[Iterable[Hashable]]) -> list[list[int]]:
     for index in range(len(keys)):
         groups[leader_of(index)].append(index)
     return list(groups.values())
+
+
+def numbered(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each image, a number that it shares with all that its keys link it to."""
+    groups = linked(list(keys.values()))
+    numbers = {index: str(number) for number, group in enumerate(groups, 1) for index in group}
+    return {name: numbers[index] for index, name in enumerate(keys)}
 
 
 def dividing_folders(names: Sequence[str]) -> dict[str, str]:

@@ -23,6 +23,7 @@ from pathlib import Path
 import forward_passes
 import numpy as np
 import shapely
+import studies
 import torch
 from PIL import Image
 
@@ -33,7 +34,6 @@ from dermotrace.core.formats.exporting import export
 from dermotrace.core.formats.names import Format
 from dermotrace.core.formats.writers import writer_for
 from dermotrace.core.images.synthetic import write_demo
-from dermotrace.core.storage.records import Revision, State
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.reference import MaskFolder
 from dermotrace.core.study.revising import revise
@@ -42,7 +42,6 @@ from dermotrace.core.study.study import Study
 from dermotrace.models import Segmenter, segment_files
 
 SIZES = {1: (1152, 864), 12: (4288, 2848), 30: (6700, 4400), 44: (8256, 5328)}
-ACCEPTED = Revision(tool="Accept", state=State.ACCEPTED, draft="")
 COMMAND = [sys.executable, "-m", "dermotrace.app.cli"]
 
 
@@ -198,7 +197,9 @@ class Bench:
         proposal, facts = Segmenter.load().propose_file(folder / identity.name), vars(identity)
         for name in study.names:
             os.link(mask, masks / name.replace(".jpg", ".png"))
-            revise(study, type(identity)(**facts | {"name": name}), ACCEPTED, draft, proposal)
+            revise(
+                study, type(identity)(**facts | {"name": name}), studies.ACCEPTED, draft, proposal
+            )
         study.save()
         assert len(select(study)) == 10_000
         # The masks are one file, so one image's figures can fill the whole index.
@@ -298,7 +299,7 @@ class Bench:
         for megapixels, forms in ((30, [Format.PNG]), (12, Format)):
             study, outline = Study(self.folder(megapixels, 6)), blob(SIZES[megapixels])
             for name in study.names:
-                revise(study, study.identify(name), ACCEPTED, Draft(outline))
+                revise(study, study.identify(name), studies.ACCEPTED, Draft(outline))
             array = outline.to_mask().astype(np.uint8) * 255
             theirs = timed(
                 lambda array=array: Image.fromarray(array).save(self.scratch / "plain.png"), 3
@@ -314,7 +315,15 @@ class Bench:
                     "Pillow",
                     theirs if form == "png" else None,
                 )
+        for each in studies.imports(timed, study, ("png", "coco", "dicom-seg", "yolo", "nifti")):
+            row(*each)
         row("`read_image`, 44 MP", timed(lambda: read_image(self.file(44)), 3))
+
+    def study(self):
+        for each in studies.reports(timed, self.folder(1, 150)):
+            row(*each)
+        for each in studies.clinic(timed, self.file(12)):
+            row(*each)
 
     def commands(self):
         Image.fromarray(blob((256, 192)).to_mask()).save(mask := self.scratch / "small.png")
@@ -348,7 +357,8 @@ class Bench:
 
 
 PARTS = (
-    "launch folders paging editing stalls memory review network segment metrics exports commands"
+    "launch folders paging editing stalls memory review network segment metrics exports study "
+    "commands"
 )
 
 

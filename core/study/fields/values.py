@@ -105,6 +105,17 @@ class Fields:
         }
         return Fields({column: cells for column, cells in kept.items() if cells}, self.roles)
 
+    def added_to(self, rows: list[dict[str, object]], key: str) -> list[dict[str, object]]:
+        """A table's rows with the fields of the image under `key`. No field replaces a column."""
+        if not self:
+            return rows
+        taken = {column for row in rows for column in row}
+        headers = {c: f"{c} (field)" if c in taken else c for c in self.columns}
+        return [
+            {**row, **{header: self.value(str(row[key]), c) for c, header in headers.items()}}
+            for row in rows
+        ]
+
     def _identifier(self, name: str, column: str) -> str:
         return "" if NO_ID.fullmatch(key := value_key(self.value(name, column))) else key
 

@@ -1,12 +1,11 @@
 """Which images are of one patient, for dividing work and for intervals."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from dermotrace.core.study.fields.folders import split_keys_of
-from dermotrace.core.study.grouping import dividing_folders, linked
+from dermotrace.core.study.grouping import dividing_folders, numbered
 from dermotrace.core.study.study import Study
 
 FEWEST_FOLDERS, MOST_IMAGES = 5, 20
@@ -24,13 +23,6 @@ def patients_of(study: Study) -> dict[str, str]:
     if not any(keys.values()):
         keys |= _subfolders(study.names)
     return numbered(keys)
-
-
-def numbered(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """For each image, a number that it shares with all that its keys link it to."""
-    groups = linked(list(keys.values()))
-    numbers = {index: str(number) for number, group in enumerate(groups, 1) for index in group}
-    return {name: numbers[index] for index, name in enumerate(keys)}
 
 
 def _subfolders(names: list[str]) -> dict[str, tuple[str, ...]]:
