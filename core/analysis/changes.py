@@ -45,11 +45,16 @@ SKIN_STRETCH = 1.7
 class Visit:
     """One image of a lesion.
 
-    Attributes:
-        title: What to call it, if not by its name.
-        spacing: Its own measured scale. One that was copied from another image is none.
-        outline: The reader's accepted outline, if there is one.
-        carried: The outline is an earlier visit's, carried over and not corrected.
+    Attributes
+    ----------
+    title
+        What to call it, if not by its name.
+    spacing
+        Its own measured scale. One that was copied from another image is none.
+    outline
+        The reader's accepted outline, if there is one.
+    carried
+        The outline is an earlier visit's, carried over and not corrected.
     """
 
     name: str

@@ -109,11 +109,19 @@ class ImageStats:
 
 
 class Scorer:
-    """Scores a study's images as one reader may see them, with the session's reference and model.
+    """Scores a study's images as one reader may see them.
 
-    `get_segmenter` is called only if an image needs outlining: one whose proposal has left the
-    cache, or one in `outline` that has none. That is done as the image's turn comes, so no
-    result depends on what the cache holds. The `rivals` are other models, to be scored beside it.
+    Parameters
+    ----------
+    session
+        Gives the reader, the reference and the model.
+    get_segmenter
+        Called only if an image needs outlining: one whose proposal has left the cache, or one in
+        `outline` that has none. That is done as its turn comes, so no result depends on the cache.
+    outline
+        The images to outline, if they have no proposal yet.
+    rivals
+        Other models, to be scored beside the session's.
     """
 
     def __init__(

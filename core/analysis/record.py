@@ -41,12 +41,18 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf")
 class RecordCard:
     """All that is drawn and written on one image's picture.
 
-    Attributes:
-        signed: Who outlined it and when, from `signature`.
-        details: The date of the photograph and the chosen fields, each with its name.
-        margin: Millimetres round the lesion to draw a line at, or 0.
-        title: What to call the image, if not by its name.
-        labels: The name, colour and outline of each label that was looked for.
+    Attributes
+    ----------
+    signed
+        Who outlined it and when, from `signature`.
+    details
+        The date of the photograph and the chosen fields, each with its name.
+    margin
+        Millimetres round the lesion to draw a line at, or 0.
+    title
+        What to call the image, if not by its name.
+    labels
+        The name, colour and outline of each label that was looked for.
     """
 
     name: str

@@ -57,12 +57,28 @@ def make_report(
     """Score every image, and write `page` with its tables beside it.
 
     NAME.csv has a row for each image and reader, and NAME-pairs.csv one for each image and each two
-    outlines that are compared. `get_segmenter` is called if an image needs outlining, `rivals` are
-    other models to score, and `models` gives the names of the models' hashes. The scores are also
-    given for each value of the fields in `by`, and no other field is written. Returns why any
-    image could not be scored. The outlines in its pictures are stored as shown to the session's
-    reader, or to the `viewer` who asked for a colleague's report. So many `threads` score
-    images at once.
+    outlines that are compared.
+
+    Parameters
+    ----------
+    get_segmenter
+        Called if an image needs outlining.
+    models
+        The name of each model's hash.
+    by
+        The fields for whose values the scores are also given. No other field is written.
+    rivals
+        Other models to score.
+    viewer
+        Who asked for a colleague's report. The outlines in its pictures are stored as shown to
+        them, or else to the session's reader.
+    threads
+        How many images are scored at once.
+
+    Returns
+    -------
+    list of str
+        Why any image could not be scored.
 
     Raises
     ------

@@ -4,7 +4,6 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -151,8 +150,7 @@ def find(path: Path, document: dict[str, Any], blank: list[str]) -> Iterator[Fou
         if ours:
             name = image.get("extra", {}).get("name", name)
         if (annotations := drawn[_id(image["id"])]) or ours:
-            load = _our_regions if ours and ABSENT in image else _regions
-            yield Found(path, partial(load, image, annotations, labels, ours), name)
+            yield Found(path, partial(_regions, image, annotations, labels, ours), name)
         else:
             blank.append(name)
 
@@ -170,8 +168,16 @@ def _regions(
     target: Target,
 ) -> Regions:
     size = size_in(image.get("width"), image.get("height"), target.size)
-    if not annotations:
-        return replace(no_lesion(size), by_model=image.get(BY_MODEL) is True)
+    regions = _drawn(annotations, labels, size, ours) if annotations else no_lesion(size)
+    regions.by_model = image.get(BY_MODEL) is True
+    if ours and ABSENT in image:
+        return with_absent(regions, size, (labels[_id(category)] for category in image[ABSENT]))
+    return regions
+
+
+def _drawn(
+    annotations: list[dict[str, Any]], labels: dict[str, str], size: Size, ours: bool
+) -> Regions:
     shapes, notes = Shapes(size, labels.values()), list[str]()
     for annotation in annotations:
         category = _id(annotation.get("category_id", LESION))
@@ -194,7 +200,8 @@ def _regions(
                     shapes.polygon(label, points)
                     notes += [MAY_BE_A_BOX] if is_box else []
     regions = shapes.regions()
-    return replace(regions, notes=regions.notes + notes[:1], by_model=image.get(BY_MODEL) is True)
+    regions.notes += notes[:1]
+    return regions
 
 
 def _is_box(points: np.ndarray, label: str) -> bool:
@@ -202,18 +209,6 @@ def _is_box(points: np.ndarray, label: str) -> bool:
     if len(points) not in (4, 5) or is_background(label) or not lesion_among([label]):
         return False
     return bool(shapely.Polygon(points).area > 0.98 * np.ptp(points, axis=0).prod())
-
-
-def _our_regions(
-    image: dict[str, Any],
-    annotations: list[dict[str, Any]],
-    labels: dict[str, str],
-    ours: bool,
-    target: Target,
-) -> Regions:
-    size = size_in(image.get("width"), image.get("height"), target.size)
-    absent = (labels[_id(category)] for category in image[ABSENT])
-    return with_absent(_regions(image, annotations, labels, ours, target), size, absent)
 
 
 def _decoded(segmentation: dict[str, Any], size: Size) -> Mask:

@@ -17,13 +17,20 @@ from dermotrace.core.study.study import Study
 class Worklists:
     """An assignment, with its images under their present names. It is false if there is none.
 
-    Attributes:
-        lists: By reader, their images and repeats in order.
-        left: The readers who have left. Their lists hold only what they did.
-        shared: The images that every reader reads.
-        overlap: The share of the images that was wanted for that.
-        repeats: The share of each list that was to be repeated.
-        by: Who made it.
+    Attributes
+    ----------
+    lists
+        By reader, their images and repeats in order.
+    left
+        The readers who have left. Their lists hold only what they did.
+    shared
+        The images that every reader reads.
+    overlap
+        The share of the images that was wanted for that.
+    repeats
+        The share of each list that was to be repeated.
+    by
+        Who made it.
     """
 
     lists: dict[str, list[str]] = field(default_factory=dict)

@@ -18,11 +18,16 @@ from dermotrace.core.study.team.progress import study_counts
 class Findings:
     """A study's results.
 
-    Attributes:
-        caveats: Which images are not in the figures.
-        groups: The scores by each field that was asked for.
-        appendix: The whole distribution of every score.
-        models: The name of each model's hash.
+    Attributes
+    ----------
+    caveats
+        Which images are not in the figures.
+    groups
+        The scores by each field that was asked for.
+    appendix
+        The whole distribution of every score.
+    models
+        The name of each model's hash.
     """
 
     headlines: list[Headline]

@@ -48,8 +48,10 @@ def folder_fields(
 ) -> Fields:
     """The fields in `tables_beside`, without their dates' role.
 
-    Raises:
-        AmbiguousTable: A table leaves open one of the options of `read_table` in `sure_of`.
+    Raises
+    ------
+    AmbiguousTable
+        A table leaves open one of the options of `read_table` in `sure_of`.
     """
     columns, roles = defaultdict[str, dict[str, str]](dict), Roles()
     for table, doubts in tables_beside(folder, names, but):

@@ -63,8 +63,10 @@ def is_date(text: str) -> bool:
 def standard_dates(column: str, texts: Iterable[str], day_first: bool | None) -> dict[str, str]:
     """Each text that is a date as 2024-03-01, followed by its time if it has one.
 
-    Raises:
-        AmbiguousDates: `day_first` is None, and the dates do not all point to one order.
+    Raises
+    ------
+    AmbiguousDates
+        `day_first` is None, and the dates do not all point to one order.
     """
     readings = {
         text: (read_date(text, day_first=True), read_date(text, day_first=False))

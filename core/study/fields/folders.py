@@ -17,8 +17,10 @@ from dermotrace.core.study.study import Study
 def split_keys_of(study: Study, *, surely: bool = True) -> dict[str, tuple[str, ...]]:
     """By image, its `Fields.split_keys`: from the study's fields, and from tables not imported.
 
-    Raises:
-        AmbiguousTable: With `surely`, if it is unclear which images such a table's rows are about.
+    Raises
+    ------
+    AmbiguousTable
+        With `surely`, if it is unclear which images such a table's rows are about.
     """
     sure_of = [IMAGE_COLUMN] if surely else []
     beside = folder_fields(study.folder, study.names, imported_files(study), sure_of)

@@ -34,8 +34,10 @@ FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}[^\x00-\x7f][^\s,;|\"]{0,12}")
 def text_of(data: bytes, name: str, encoding: str = "") -> str:
     """The text of the file called `name`.
 
-    Raises:
-        AmbiguousTable: No `encoding` is given, and its letters depend on which is meant.
+    Raises
+    ------
+    AmbiguousTable
+        No `encoding` is given, and its letters depend on which is meant.
     """
     from charset_normalizer import from_bytes  # the window starts sooner without it
 

@@ -10,11 +10,15 @@ ENCODING, IMAGE_COLUMN = "encoding", "image_column"
 class AmbiguousTable(UserError):
     """A table can be read in several ways, which give different fields.
 
-    Attributes:
-        question: The cause, and what the user is asked.
-        option: The argument of `read_table` that settles it.
-        choices: For each value of that argument, words to recognise it by. They may quote the
-            table, so they are no part of the message.
+    Attributes
+    ----------
+    question
+        The cause, and what the user is asked.
+    option
+        The argument of `read_table` that settles it.
+    choices
+        For each value of that argument, words to recognise it by. They may quote the table, so they
+        are no part of the message.
     """
 
     def __init__(

@@ -35,11 +35,16 @@ from dermotrace.core.study.study import Study
 class _Content:
     """What a `FieldTable` packs.
 
-    Attributes:
-        columns: A value for each of `paths`. "" clears one, and None leaves it as it was.
-        works: The path of each image that had been worked on, by the work's key.
-        removed: The fields that are no more.
-        marks: For each of `paths`, its file's `_mark`, or "" if another file had the same.
+    Attributes
+    ----------
+    columns
+        A value for each of `paths`. "" clears one, and None leaves it as it was.
+    works
+        The path of each image that had been worked on, by the work's key.
+    removed
+        The fields that are no more.
+    marks
+        For each of `paths`, its file's `_mark`, or "" if another file had the same.
     """
 
     paths: list[str]
@@ -96,8 +101,10 @@ def import_table(
     `roles` are the table's own columns, by default those guessed. One that the study already has
     a field for goes into that field, so that one patient is known across tables.
 
-    Raises:
-        AmbiguousDates: The date's column needs `day_first`.
+    Raises
+    ------
+    AmbiguousDates
+        The date's column needs `day_first`.
     """
     present = fields_of(study)
     given = table.fields(table.roles_beside(present) if roles is None else roles, day_first)
@@ -126,8 +133,10 @@ def set_fields(
 
     `present` are the fields as they stand. It reads no file.
 
-    Raises:
-        AmbiguousDates: A date needs `day_first`.
+    Raises
+    ------
+    AmbiguousDates
+        A date needs `day_first`.
     """
     known = {value_key(column): column for column in present.columns}
     columns = {

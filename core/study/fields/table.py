@@ -26,13 +26,20 @@ TOO_LONG = "it has more cells than the header, as when a cell with a comma lacks
 class Table:
     """What a table says of a folder's images. Nothing of it is stored yet.
 
-    Attributes:
-        columns: By header and image, without the `image_column`. An empty cell is "".
-        roles: As guessed from the headers.
-        unmatched: A line for each row that names no image, or several.
-        repeated: A line for each image with several rows. Cells in which they differ are left out.
-        without_row: The images that it does not name.
-        other_sheets: The workbook's other sheets that name images too.
+    Attributes
+    ----------
+    columns
+        By header and image, without the `image_column`. An empty cell is "".
+    roles
+        As guessed from the headers.
+    unmatched
+        A line for each row that names no image, or several.
+    repeated
+        A line for each image with several rows. Cells in which they differ are left out.
+    without_row
+        The images that it does not name.
+    other_sheets
+        The workbook's other sheets that name images too.
     """
 
     path: Path
@@ -66,8 +73,10 @@ class Table:
     def fields(self, roles: Roles | None = None, day_first: bool | None = None) -> Fields:
         """Its values, with dates as year-month-day. Unclear dates with no role stay as they are.
 
-        Raises:
-            AmbiguousDates: The date's column needs `day_first`.
+        Raises
+        ------
+        AmbiguousDates
+            The date's column needs `day_first`.
         """
         roles, columns = self.roles if roles is None else roles, {}
         for column, cells in self.columns.items():
@@ -94,8 +103,10 @@ def read_table(
 
     The sheet and the column that name the images are found by their values, unless given.
 
-    Raises:
-        AmbiguousTable: It needs `encoding` or `image_column`.
+    Raises
+    ------
+    AmbiguousTable
+        It needs `encoding` or `image_column`.
     """
     images, found = ImageNames(folder.resolve(), names), list[Layout]()
     for candidate in read_sheets(path, encoding):

@@ -8,11 +8,7 @@ from weakref import WeakValueDictionary
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.storage.history import IMPORT
-from dermotrace.core.storage.records import (
-    Origin,
-    Revision,
-    State,
-)
+from dermotrace.core.storage.records import Origin, Revision, State
 from dermotrace.core.study.identity import Stamp
 from dermotrace.core.study.reading.loaded_image import LoadedImage, stamp_now
 from dermotrace.core.study.reading.other_windows import OwnRevisions
@@ -85,8 +81,10 @@ class Recorder(Visibility):
     def undo(self) -> Step | None:
         """Take back the latest step, if there is one, and return it.
 
-        Raises:
-            Outdated: Something else has changed its images since. The step is dropped.
+        Raises
+        ------
+        Outdated
+            Something else has changed its images since. The step is dropped.
         """
         return self._replay("Undo", self.done, self.undone)
 

@@ -8,14 +8,7 @@ from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.settings import about_folder, remember_folder
 from dermotrace.core.storage.history import BULK
 from dermotrace.core.storage.naming import reader_key
-from dermotrace.core.storage.records import (
-    Label,
-    Note,
-    Record,
-    Rules,
-    State,
-    Verdict,
-)
+from dermotrace.core.storage.records import Label, Note, Record, Rules, State, Verdict
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels import Marking, labels_of
 from dermotrace.core.study.reading.loaded_image import LoadedImage, load_image
@@ -35,18 +28,24 @@ class ReadingSession(Recorder):
     Every change is one step of undo, and is in memory until `save`. Changes come from one
     thread; any thread may ask questions and `save`.
 
-    Args:
-        study: The folder, opened under the reader's name.
-        reference: What outlines are scored against, if anything.
-        blind: Whether the reader chooses to read blind. The study's rules may also demand it.
-        model: The hash of the model in use. Proposals by any other are ignored.
+    Parameters
+    ----------
+    study
+        The folder, opened under the reader's name.
+    reference
+        What outlines are scored against, if anything.
+    blind
+        Whether the reader chooses to read blind. The study's rules may also demand it.
+    model
+        The hash of the model in use. Proposals by any other are ignored.
 
-    Example:
-        >>> session = ReadingSession(Study.settled(Path("clinic"), "Ann"))
-        >>> image = session.open("mole.jpg")
-        >>> session.edit(image, "Draw", Draft(outline))
-        >>> session.accept(image)
-        >>> session.save()
+    Examples
+    --------
+    >>> session = ReadingSession(Study.settled(Path("clinic"), "Ann"))
+    >>> image = session.open("mole.jpg")
+    >>> session.edit(image, "Draw", Draft(outline))
+    >>> session.accept(image)
+    >>> session.save()
     """
 
     @classmethod

@@ -35,12 +35,18 @@ def plan_worklists(
     except that a new reader takes over patients whom nobody has begun. A reader who is no longer
     named keeps what they did, and the rest of their list is shared out.
 
-    Args:
-        study: Its fields or subfolders say which images are of one patient.
-        readers: Everyone who is to read from now on.
-        overlap: The share of the images that all of them read. By default, as it was.
-        repeats: The share of each list that comes again later in it. By default, as it was.
-        seed: Makes the draw repeatable.
+    Parameters
+    ----------
+    study
+        Its fields or subfolders say which images are of one patient.
+    readers
+        Everyone who is to read from now on.
+    overlap
+        The share of the images that all of them read. By default, as it was.
+    repeats
+        The share of each list that comes again later in it. By default, as it was.
+    seed
+        Makes the draw repeatable.
     """
     earlier, random = worklists_of(study), Random(seed)
     if overlap is None:
@@ -74,8 +80,10 @@ def plan_worklists(
 def assignment_step(study: Study, worklists: Worklists, *, overriding: bool = False) -> Step:
     """What puts the worklists into use, for `ReadingSession.perform`.
 
-    Raises:
-        OthersRules: Others made the lists and the rules, and this is not `overriding`.
+    Raises
+    ------
+    OthersRules
+        Others made the lists and the rules, and this is not `overriding`.
     """
     owners = [owner for owner in (divider_of(study), rules_owner(study)) if owner]
     if owners and reader_key(study.reader) not in map(reader_key, owners) and not overriding:
