@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageQt
+from PySide6.QtCore import QItemSelectionModel
 from PySide6.QtWidgets import QApplication
 
 from dermotrace.app.gui import launch
@@ -14,6 +15,7 @@ from dermotrace.core.images.synthetic import demo_folder
 from dermotrace.core.settings import change_settings
 from dermotrace.core.study.visits import demo_of_visits
 
+SELECT = QItemSelectionModel.SelectionFlag.Select
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
@@ -49,7 +51,10 @@ def visits() -> None:
     window.open_image(name)
     hands.settle()
     hands.command("visits")
-    save(ImageQt.fromqpixmap(QApplication.activeModalWidget().grab()), "visits")
+    dialog = QApplication.activeModalWidget()
+    dialog.earlier.setCurrentIndex(0)
+    hands.settle()
+    save(ImageQt.fromqpixmap(dialog.grab()), "visits")
     window.close()
 
 
@@ -71,20 +76,25 @@ def main() -> None:
     for _ in range(3):
         hands.key("+")
     hands.canvas.tool.pointer = None
-    shots = [ImageQt.fromqpixmap(hands.canvas.grab())]
+    middle = hands.canvas.rect().adjusted(70, 20, -70, -20)
+    shots = [ImageQt.fromqpixmap(hands.canvas.grab(middle))]
     correct(hands, 2)
-    shots.append(ImageQt.fromqpixmap(hands.canvas.grab()))
+    shots.append(ImageQt.fromqpixmap(hands.canvas.grab(middle)))
     pair = Image.new("RGB", (2 * shots[0].width + 12, shots[0].height), "white")
     for place, shot in enumerate(shots):
         pair.paste(shot, (place * (shot.width + 12), 0))
     save(pair.resize((1100, 1100 * pair.height // pair.width), Image.Resampling.LANCZOS), "clicks")
     hands.key("Z")
-    for name, view in (
-        ("window", "image_view"),
-        ("sheet", "contact_sheet"),
-        ("figures", "study_view"),
+    for name, view, height in (
+        ("window", "image_view", 760),
+        ("figures", "study_view", 760),
+        ("sheet", "contact_sheet", 590),
     ):
+        window.resize(1280, height)
         hands.command(view)
+        tiles = window.contact_sheet.tiles
+        for row in (5, 6, 8):
+            tiles.selectionModel().select(tiles.model().index(row, 0), SELECT)
         hands.settle()
         save(ImageQt.fromqpixmap(window.grab()), name)
     window.close()

@@ -38,10 +38,10 @@ class VisitsDialog(Dialog):
         assert document.session
         self._document, self._lane, self._visits = document, lane, visits
         self._session: ReadingSession = document.session
-        self._asked: object = None
         self._marking = False
         self.pair: VisitPair | None = None
-        self.view, self.changes, self.status = VisitView(), VisitChanges(), label(wrap=True)
+        self.view = VisitView(document.colour)
+        self.changes, self.status = VisitChanges(), label(wrap=True)
         self.earlier, self.later = QComboBox(), QComboBox()
         for box, name, choices in (
             (self.earlier, "Earlier visit", visits[:-1]),
@@ -76,7 +76,6 @@ class VisitsDialog(Dialog):
         self.resize(parent.size() * 0.95)
         self.view.setFocus()
         self.view.clicked.connect(self._mark)
-        self.finished.connect(self._forget)
         self.changes.show_charts(visits)
         self._choose(self.later)
 
@@ -95,28 +94,22 @@ class VisitsDialog(Dialog):
                 other.setCurrentIndex(changed.currentIndex())
         two = self._visits[self.earlier.currentIndex()], self._visits[self.later.currentIndex() + 1]
         self.changes.show_change(*two)
-        self._asked, self.view.words = two, "Aligning…"
-        self._arrive(two, None)
+        self.view.words = "Aligning…"
+        self._arrive(None)
         load = partial(load_pair, self._session.study, self._session.model, *two)
-        self._lane.submit(load, partial(self._arrive, two), partial(self._fail, two), key="pair")
+        answer = self.awaiting(self._arrive)
+        self._lane.submit(load, answer, answer, key="pair")
 
-    def _forget(self) -> None:
-        self._asked = None
-
-    def _fail(self, asked: object, error: Exception) -> None:
-        if not isinstance(error, UserError | OSError):
-            raise error
-        if asked is self._asked:
-            self.view.words = describe(error)
-            self.view.update()
-
-    def _arrive(self, asked: object, pair: VisitPair | None) -> None:
-        if asked is self._asked:
-            self.pair, self._marking = pair, False
-            if pair and pair.conflict:
-                self.changes.show_conflict(pair.conflict)
-            self._show()
-            self.view.fit()
+    def _arrive(self, pair: VisitPair | Exception | None) -> None:
+        if isinstance(pair, UserError | OSError):
+            self.view.words, pair = describe(pair), None
+        elif isinstance(pair, Exception):
+            raise pair
+        self.pair, self._marking = pair, False
+        if pair and pair.conflict:
+            self.changes.show_conflict(pair.conflict)
+        self._show()
+        self.view.fit()
 
     def _by_hand(self) -> Alignment:
         if not (pair := self.pair):
@@ -193,7 +186,7 @@ class VisitsDialog(Dialog):
             two = pair.earlier.identity, pair.later.identity
             step = align_by_hand(self._session.study, *two, alignment)
             self._document.change(lambda session: session.perform(step))
-            self._arrive(self._asked, pair)
+            self._arrive(pair)
 
     def _carry(self) -> None:
         if (pair := self.pair) and (start := pair.earlier.visit.outline):

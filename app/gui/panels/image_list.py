@@ -31,9 +31,11 @@ class ImageList(QWidget):
         self.search.textChanged.connect(lambda text: queue.arrange(search=text))
         self.filter, self.sort = narrow_choice("Show"), narrow_choice("Sort by")
         self.filter.addItems(FILTERS)
-        self.filter.currentTextChanged.connect(lambda text: queue.arrange(filter=text))
+        self.filter.currentTextChanged.connect(self._filter)
         self.sort.currentIndexChanged.connect(lambda: queue.arrange(sort=self.sort.currentData()))
         self.by_field = FieldFilter(queue, state.fields)
+        for signal in (self.search.left, self.by_field.value.activated):
+            signal.connect(self._show_a_match)
         self.tiles = Tiles(state, grid=False)
         self.tiles.setAccessibleName("Images")
         self.tiles.selectionModel().currentChanged.connect(self._chosen)
@@ -85,6 +87,15 @@ class ImageList(QWidget):
             for place in range(layout.count()):
                 layout.setStretch(place, int(line is not None))
         self.setVisible(line is None)
+
+    def _filter(self, choice: str) -> None:
+        self.queue.arrange(filter=choice)
+        self._show_a_match()
+
+    def _show_a_match(self) -> None:
+        """An image that is not listed would be taken for the one that is."""
+        if self.queue.names and self.queue.row is None:
+            self.queue.go_to(self.queue.names[0])
 
     def _list_orders(self) -> None:
         fields = self.queue.fields.visible

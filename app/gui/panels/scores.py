@@ -55,12 +55,13 @@ class ScoreTable(QWidget):
         for line, (key, name) in enumerate(self.names.items(), 1):
             name.setToolTip(METRICS[key][1])
             grid.addWidget(name, line, 0)
-        self.more = button("Fewer", self._toggle)
+        self.more = button("", self._toggle)
         self.more.setFlat(True)
         self.more.setCursor(Qt.CursorShape.PointingHandCursor)
         self.more.setStyleSheet("text-align: left; padding: 0; color: palette(link)")
         grid.addWidget(self.more, 0, 0)
         self._folded = self._was_chosen = False
+        self.more.hide()
         self._table = holder(grid)
         self.setLayout(column(self._table, self.remark))
         self._label = ""
@@ -82,7 +83,8 @@ class ScoreTable(QWidget):
 
     def _fold(self, folded: bool) -> None:
         self._folded = folded
-        self.more.setText("More" if folded else "Fewer")
+        self.more.setText("Show all" if folded else "Show less")
+        self.more.setVisible(folded or self._was_chosen)
         for key in METRICS.keys() - LEADING:
             for cell in (self.names[key], *self.cells[key]):
                 cell.setVisible(not folded)

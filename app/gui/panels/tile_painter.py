@@ -33,6 +33,7 @@ VERDICT_SYMBOLS = {
     "Corrected": State.EDITED,
     "Sent back": State.FLAGGED,
     "Settled": State.ACCEPTED,
+    "Final": State.ACCEPTED,
 }
 ROW, SYMBOL = QSize(150, 58), QSize(15, 15)
 NARROWEST_CELL = 200
@@ -88,10 +89,10 @@ class TilePainter(QStyledItemDelegate):
             if picture is not None and picture.isNull()
             else _remark(session, name, state)
         )
+        state = VERDICT_SYMBOLS.get(words, state)
         if session.reviewing:
-            state, dice = VERDICT_SYMBOLS.get(words, state), self._state.queue.agreement.get(name)
+            dice = self._state.queue.agreement.get(name)
             words += "" if dice is None else f" · {dice:.2f}"
-        state = State.ACCEPTED if words == "Final" else state
         top = text.center().y() - metrics.height()
         first, second = (
             QRect(text.left(), top + n * (metrics.height() + 1), text.width(), metrics.height())

@@ -57,7 +57,9 @@ class VisitChanges(QWidget):
         self._add(
             "Noise is how much the model's outlines of one lesion differ between two photographs, "
             f"in 95% of pairs. A dermatologist's differ in area by {NOISE_BY_HAND['area']}. "
-            "A change within it may still be real.",
+            "A change within it may still be real."
+            + " The charts show it about the first visit."
+            * bool(self.charts.count()),
             "quiet",
         )
 

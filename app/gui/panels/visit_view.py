@@ -56,8 +56,9 @@ class VisitView(QWidget):
     clicked = Signal(int, tuple)
     """The earlier (0) or later (1) picture, and the point in its own pixels."""
 
-    def __init__(self) -> None:
+    def __init__(self, colour: str) -> None:
         super().__init__()
+        self._colour = colour
         self.layers: tuple[Layer, ...] = ()
         self.marks: tuple[list[Point], list[Point]] = ([], [])
         self.view = Viewport()
@@ -149,7 +150,7 @@ class VisitView(QWidget):
             pen.line(earlier.placed(earlier.outline.border), drawing.GHOST, 1.4, dashed=True)
             title += ", with the other outline dashed"
         if self.outlines and layer.outline:
-            pen.line(layer.placed(layer.outline.border), drawing.OUTLINE)
+            pen.line(layer.placed(layer.outline.border), self._colour)
         for number, mark in enumerate(self.marks[which], 1):
             ((x, y),) = shapely.get_coordinates(layer.placed(shapely.Point(mark))).tolist()
             pen.dot((x, y), drawing.TICKS)

@@ -118,10 +118,10 @@ def test_a_full_panel_folds_its_lesser_scores_rather_than_scroll(hands):
     assert side.scores.names["recall"].isVisible()
     spare = side.height() - side.widget().minimumSizeHint().height()
     window.resize(1366, 1000 - spare - 20)
-    wait_until(lambda: side.scores.more.text() == "More", 60)
+    wait_until(lambda: side.scores.more.text() == "Show all", 60)
     wait_until(lambda: not side.verticalScrollBar().maximum(), 60)
     assert side.scores.names["dice"].isVisible() and not side.scores.names["recall"].isVisible()
-    hands.push("More")
+    hands.push("Show all")
     assert side.scores.names["recall"].isVisible()
 
 

@@ -70,9 +70,8 @@ def test_two_readers_read_blind_and_a_reviewer_settles_it(open_window, images, m
 
     become(hands, "Bob")
     hands.window.images.filter.setCurrentText("Sent back")
-    hands.window.queue.go_to(SECOND)
     hands.settle()
-    assert hands.window.queue.names == [SECOND]
+    assert hands.window.queue.names == [hands.document.name] == [SECOND]
     assert "Sent back by Cy: Too tight" in [
         label.text() for label in hands.window.side.findChildren(QLabel)
     ]
