@@ -15,6 +15,7 @@ class Actions(dict[str, QAction]):
     def __init__(self, window: QWidget, declarations: Iterable[Action]) -> None:
         super().__init__()
         self._declarations = list(declarations)
+        self._states: dict[str, tuple[bool, bool, bool, str]] = {}
         groups: dict[str, QActionGroup] = {}
         for declared in self._declarations:
             text = declared.text if isinstance(declared.text, str) else declared.text()
@@ -23,6 +24,8 @@ class Actions(dict[str, QAction]):
             action.setAutoRepeat(declared.repeats)
             key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             action.setToolTip(action.iconText() + (f" ({key})" if key else ""))
+            if declared.checked:  # Qt ticks it by itself, whatever comes of the action
+                action.triggered.connect(lambda _=False: self._states.clear())
             action.triggered.connect(lambda _=False, run=declared.run: run())
             if choice := declared.choice_of:
                 groups[choice] = groups.get(choice) or QActionGroup(window)
@@ -36,13 +39,17 @@ class Actions(dict[str, QAction]):
                 self[declared.name].setIcon(theme.icon(declared.icon))
 
     def update_states(self, available: Needs) -> None:
+        """Qt is told only of changes, as at each call the GIL may pass to a busy lane."""
         for declared in self._declarations:
-            action = self[declared.name]
-            if declared.visible:
-                action.setVisible(bool(declared.visible()))
-            possible = declared.needs <= available
-            action.setEnabled(possible and (not declared.enabled or bool(declared.enabled())))
-            if declared.checked:
-                action.setChecked(bool(declared.checked()))
-            if callable(declared.text):
-                action.setText(declared.text())
+            state = visible, enabled, checked, text = (
+                not declared.visible or bool(declared.visible()),
+                declared.needs <= available and (not declared.enabled or bool(declared.enabled())),
+                bool(declared.checked and declared.checked()),
+                declared.text if isinstance(declared.text, str) else declared.text(),
+            )
+            if state != self._states.get(declared.name):
+                self._states[declared.name], action = state, self[declared.name]
+                action.setVisible(visible)
+                action.setEnabled(enabled)
+                action.setChecked(checked)
+                action.setText(text)

@@ -1,5 +1,6 @@
 """Starting the window."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -13,19 +14,25 @@ from dermotrace.app.gui.window import Window
 
 SWITCH_SECONDS = 0.0005
 """Qt lets go of the GIL at each call, and a busy lane would keep it for Python's default 5 ms."""
+GC_THRESHOLDS = 5000, 20, 50
+"""Rarer than by default, as a full collection stalls the window."""
+ICONS_MS = 30
+"""The first picture is painted by then."""
 
 
 def start(folder: Path | None, reader: str | None = None, reference: Path | None = None) -> Window:
     """A shown window, on its way to the folder's first picture."""
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(*GC_THRESHOLDS)
     window = Window(reader)
     sys.excepthook = lambda _kind, error, _traceback: window.messages.unexpected(error)
     icons = QTimer(window, singleShot=True)
     icons.timeout.connect(window.draw_icons)
     icons.start(600 if folder else 0)
-    window.state.prefetcher.loaded.connect(lambda _: icons.isActive() and icons.start(0))
     if folder:
         window.folders.open(folder, reference)
+        window.folders.await_folder()
+    window.document.moved.connect(lambda: icons.isActive() and icons.start(ICONS_MS))
     window.show()
     return window
 

@@ -1,5 +1,6 @@
 """The main window: the workspace, with a controller for each feature."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QTimer
@@ -8,6 +9,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from dermotrace.app.gui.actions import Actions
 from dermotrace.app.gui.common.declarations import Action, Needs
 from dermotrace.app.gui.common.widgets import ask
+from dermotrace.app.gui.common.workers import Lane, wait_for
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.decisions import DecisionController
 from dermotrace.app.gui.controllers.editing import EditController
@@ -88,23 +90,31 @@ class Window(Workspace):
         )
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        """The window goes once the work is on some disk. The process waits for a hung share."""
         self.document.save()
-        failure = self.state.saver.save_now()
-        if (
-            failure
-            and not failure.kept
-            and not ask(self, "Not saved", str(failure), ["Close and lose the changes"])
-        ):
+        self.document.commit()
+        failure = wait_for(self.state.saver.secure)
+        words = self.state.saver.failure or str(failure)
+        if failure and not ask(self, "Not saved", words, ["Close and lose the changes"]):
             event.ignore()
             return
+        self.remember_layout()
         self.hide()
         for controller in self._controllers:
             controller.stop()
-        self.workers.close()
-        self.folders.leave()
+        self.document.save()
+        lanes = self.workers.stop()
         for timer in self.findChildren(QTimer):
             timer.stop()
-        self.remember_layout()
+        wait_for(partial(self._leave, lanes))
+
+    def _leave(self, lanes: list[Lane]) -> None:
+        """First what needs only this computer, and then what may have to wait for a share."""
+        self.state.saver.keep_safe()
+        self.state.preferences.write()
+        for lane in lanes:
+            lane.join()
+        self.folders.leave()
 
     def _follow(self) -> None:
         document = self.document

@@ -15,6 +15,7 @@ from dermotrace.core.picture import Mask, Size
 Point = tuple[float, float]
 CRUMB = 1e-3
 """Square pixels. Smaller parts and holes are rounding errors."""
+_NOTHING = MultiPolygon()
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Outline:
 
     @classmethod
     def empty(cls, size: Size) -> "Outline":
-        return cls(MultiPolygon(), size)
+        return cls(_NOTHING, size)
 
     @classmethod
     def from_mask(cls, mask: ArrayLike) -> "Outline":

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 PHOTO_SUFFIXES = {"jpg", "jpeg", "jpe", "jfif", "mpo", "heic", "heif", "dcm", "dicom"}
 SUFFIXES = PHOTO_SUFFIXES | {"png", "bmp", "tif", "tiff", "webp"}
+PLAIN_SUFFIXES = SUFFIXES - {"dcm", "dicom"}
 MASK_ENDING = re.compile(r"[_-](segmentation|mask|lesion)$", re.IGNORECASE)
 ATTRIBUTE = re.compile(r"(.+)_attribute_(\w[^./]*)\.(png|nii\.gz)", re.IGNORECASE)
 """The mask of a label other than the lesion, named as in ISIC's task 2."""
@@ -21,12 +23,22 @@ MASK_WORD = re.compile(
 """A hint only: what such a folder holds decides whether they are masks."""
 SEPARATOR = re.compile(r"[_\-. ]+")
 ORDINAL = re.compile(r"\d+(st|nd|rd|th)", re.IGNORECASE)
-DIGITS = re.compile(r"\d+")
+DIGITS = re.compile(r"(\d+)")
 
 
 def natural_key(name: str) -> str:
     """Sorts img2 before img10."""
-    return DIGITS.sub(lambda digits: digits[0].zfill(12), name.casefold())
+    parts = DIGITS.split(name.casefold())
+    parts[1::2] = [digits.zfill(12) for digits in parts[1::2]]
+    return "".join(parts)
+
+
+def in_natural_order(names: Sequence[str]) -> list[str]:
+    """File names sorted by `natural_key`, which is asked for thousands of them at a time."""
+    keys: list[str] = []
+    for start in range(0, len(names), 5000):
+        keys += natural_key("\0".join(names[start : start + 5000])).split("\0")
+    return [names[place] for place in sorted(range(len(names)), key=keys.__getitem__)]
 
 
 def canonical(name: str) -> str:
@@ -53,6 +65,11 @@ def stem(name: str) -> str:
 def prefix_of(name: str) -> str:
     """All that comes before the file's own name, with its last `/`."""
     return name[: name.rfind("/") + 1]
+
+
+def directories_of(names: Sequence[str]) -> set[str]:
+    """The folders that the files are in. The top one is ""."""
+    return {name.rpartition("/")[0] if "/" in name else "" for name in names}
 
 
 def short_name(name: str) -> str:

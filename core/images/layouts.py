@@ -17,6 +17,7 @@ from dermotrace.core.images.file_names import (
     PHOTO_SUFFIXES,
     SUFFIXES,
     base_name,
+    directories_of,
     split_tag,
     stem,
     suffix,
@@ -35,17 +36,18 @@ def unnamed_masks(folder: Path, names: Sequence[str], stems: Sequence[str]) -> s
 
     Files of one kind in one place are judged together, so a large folder costs only a few looks.
     """
-    namesakes = defaultdict(list)
-    for name, own in zip(names, stems, strict=True):
-        namesakes[without_channel(name, own)].append(name)
-    tags, front = {}, "/"
-    for own in sorted(namesakes):  # a name comes just before those that add to it
+    stems = list(map(without_channel, names, stems))
+    known, tags, front = set(stems), {}, "/"
+    for own in sorted(stems):  # a name comes just before those that add to it
         if not own.startswith(front):
             front = own
-        elif tag := split_tag(own, namesakes)[1]:
+        elif tag := split_tag(own, known)[1]:
             tags[own] = tag
-    if len(namesakes) == len(names) and not tags:
+    if len(known) == len(names) and not tags:
         return set()
+    namesakes = defaultdict(list)
+    for name, own in zip(names, stems, strict=True):
+        namesakes[own].append(name)
     groups = defaultdict(list)
     for own, files in namesakes.items():
         for name in files if len(files) > 1 or own in tags else ():
@@ -71,7 +73,7 @@ def masks_called_so(folder: Path, names: Sequence[str], stems: Sequence[str]) ->
     called = [
         name
         for name, own in zip(names, stems, strict=True)
-        if MASK_WORD.match(own) or BRUSH.match(f"{own}.png")
+        if MASK_WORD.match(own) or ("-by-" in own and BRUSH.match(f"{own}.png"))
     ]
     return _masks_among(folder, sorted(called, key=lambda name: (stem(name), name)))
 
@@ -80,7 +82,7 @@ def masks_filed_so(folder: Path, names: Sequence[str]) -> list[str]:
     """The masks in folders such as annotations, whatever their names, if there are photographs."""
     filed = {
         directory
-        for directory in {name.rpartition("/")[0] for name in names}
+        for directory in directories_of(names)
         if any(map(MASK_WORD.fullmatch, directory.split("/")[-2:]))
         and not IMAGE_WORD.search(directory.rpartition("/")[2])
     }

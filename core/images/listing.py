@@ -14,9 +14,10 @@ from dermotrace.core.images.file_names import (
     MASK_ENDING,
     MASK_FOLDER,
     PHOTO_SUFFIXES,
-    SUFFIXES,
+    PLAIN_SUFFIXES,
     base_name,
-    natural_key,
+    directories_of,
+    in_natural_order,
     split_attribute,
     stem,
     suffix,
@@ -29,10 +30,11 @@ REVIEW_FOLDER = "dermotrace-review"
 DEEPEST = 100
 CLUTTER = re.compile(r"\.|(__macosx|@eadir|thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 LEFT_OUT = re.compile(
-    r"^(imd\d+_roi|dicomdir|label_viz\.png|segmentation(object|classvisualization)[a-z]*)$"
-    r"|_superpixels\.png$|^isic_\d+_attribute_(?!.*\.png$)",
+    r"(imd\d+_roi|dicomdir|label_viz\.png|segmentation(object|classvisualization)[a-z]*)$"
+    r"|.*_superpixels\.png$|isic_\d+_attribute_(?!.*\.png$)",
     re.IGNORECASE,
 )
+PLAIN_ENDINGS = tuple(f".{ending}" for ending in sorted(PLAIN_SUFFIXES))
 NO_PICTURE = re.compile(rb"1\.2\.840\.10008\.(5\.1\.4\.1\.1\.(66|88|104|11\.)|1\.3\.10)")
 
 
@@ -78,13 +80,13 @@ def scan_masks(folder: Path) -> list[str]:
         return suffix(name) in PHOTO_SUFFIXES and not looks_like_mask(folder / name)
 
     others = [name for name in listing.images if not (named and is_image(name))]
-    return sorted(listing.masks + others, key=natural_key)
+    return in_natural_order(listing.masks + others)
 
 
 def all_files(folder: Path, problems: list[str]) -> list[str]:
     """Every file in a folder and below it, but for hidden ones and the review's own."""
     entries = _walk(folder, Listing(problems=problems), everything=True)
-    return sorted((prefix + entry.name for prefix, entry in entries), key=natural_key)
+    return in_natural_order([prefix + entry.name for prefix, entry in entries])
 
 
 def _walk(
@@ -118,7 +120,7 @@ def _walk(
         for entry in entries:
             if (name := entry.name) == REVIEW_FOLDER:
                 listing.reviewed.append(prefix)
-            elif CLUTTER.match(name) or (not everything and LEFT_OUT.search(name)):
+            elif CLUTTER.match(name) or (not everything and LEFT_OUT.match(name)):
                 continue
             elif entry.is_dir(follow_symlinks=False):
                 waiting.append((entry.path, f"{prefix}{name}/"))
@@ -135,18 +137,16 @@ def _pictures(folder: Path, listing: Listing) -> tuple[list[str], set[str]]:
     files: list[str] = []
     exported: set[str] = set()
     for prefix, entry in _walk(folder, listing):
-        if _is_picture(entry):
+        if entry.name.lower().endswith(PLAIN_ENDINGS) or _is_dicom_picture(entry):
             files.append(prefix + entry.name)
         elif manifest.NAME.match(entry.name):
             exported.update(prefix + file for file in manifest.files_in(Path(entry.path)))
     return files, exported
 
 
-def _is_picture(entry: os.DirEntry[str]) -> bool:
+def _is_dicom_picture(entry: os.DirEntry[str]) -> bool:
     ending = suffix(entry.name) if "." in entry.name else ""
     named_dicom = ending in ("dcm", "dicom")
-    if ending in SUFFIXES and not named_dicom:
-        return True
     if ending.isalpha() and not named_dicom:
         return False
     # DICOM often has no suffix, or a UID for a name, so only its first bytes can tell.
@@ -161,12 +161,13 @@ def _is_picture(entry: os.DirEntry[str]) -> bool:
 
 
 def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
-    listing.attributes = sorted(name for name in files if split_attribute(name)[1])
-    files = sorted(set(files).difference(listing.attributes), key=natural_key)
+    hinted = [name for name in files if "_attribute_" in name.lower()]
+    attributes = {name for name in hinted if split_attribute(name)[1]}
+    listing.attributes = sorted(attributes)
+    files = in_natural_order([name for name in files if name not in attributes])
     stems = [stem(name) for name in files]
     known = set(stems)
-    directories = {name.rpartition("/")[0] for name in files}
-    of_masks = {d for d in directories if any(map(MASK_FOLDER.match, d.split("/")))}
+    of_masks = {d for d in directories_of(files) if any(map(MASK_FOLDER.match, d.split("/")))}
     listing.images, listing.masks, image_stems = [], [], []
     for name, own in zip(files, stems, strict=True):
         is_mask = bool(of_masks) and name.rpartition("/")[0] in of_masks

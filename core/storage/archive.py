@@ -104,6 +104,10 @@ class Archive:
         if errors:
             raise errors[0]
 
+    def keep_safe(self) -> None:
+        for journal in self.journals:
+            journal.keep_safe()
+
     def back_up(self) -> None:
         for journal in self.journals:
             if journal.is_own and self.can_write(journal):

@@ -155,7 +155,7 @@ class Journal:
                 self._write(records, blobs)
             except (UserError, OSError) as error:
                 # A spool that is gone was saved by someone who found the study elsewhere.
-                spooled = self._spooled.items()
+                spooled = self._spooled.copy().items()
                 delivered = {uid for path, uids in spooled if not path.exists() for uid in uids}
                 if not delivered.issuperset(record.uid for record in records):
                     kept = self._spool(records, blobs)
@@ -167,6 +167,18 @@ class Journal:
                 if not self._pending:
                     self._blobs = {}
             self._drop_spools()
+
+    def keep_safe(self) -> None:
+        """Copy what is unsaved to the user's own folder, without waiting for a `flush` that hangs.
+
+        Raises `NotSaved` if that fails.
+        """
+        with self._memory:
+            records, blobs = list(self._pending), dict(self._blobs)
+            kept = set[str]().union(*self._spooled.values())
+        is_kept = kept.issuperset(record.uid for record in records)
+        if not (is_kept or self._spool(records, blobs)):
+            raise NotSaved(f"{self.root} does not answer.", kept=False)
 
     def back_up(self) -> None:
         """Renew the backup, after taking back anything that only the old one still has."""
@@ -253,14 +265,24 @@ class Journal:
             path = keep(self.reader, self.review, records, blobs)
         except (UserError, OSError):
             return False
+        with self._memory:
+            self._spooled[path] = {record.uid for record in records}
         self._drop_spools()
-        self._spooled[path] = {record.uid for record in records}
         return True
 
     def _drop_spools(self) -> None:
-        while self._spooled:
+        """Delete each spool whose records have all been saved, or are in a later spool."""
+        with self._memory:
+            needed = {record.uid for record in self._pending}
+            spare = []
+            for path, uids in reversed(list(self._spooled.items())):
+                if needed.isdisjoint(uids):
+                    spare.append(path)
+                    del self._spooled[path]
+                needed -= uids
+        for path in spare:
             with suppress(OSError):
-                self._spooled.popitem()[0].unlink()
+                path.unlink()
 
     def _remember(self, blobs: dict[str, bytes]) -> None:
         self._recent_bytes += sum(len(blobs[name]) for name in blobs if name not in self._recent)

@@ -17,6 +17,7 @@ from dermotrace.core.storage.records import KINDS, Record
 
 FORMAT = 2
 WAIT_SECONDS = 5
+PARSED_AT_ONCE = 500
 SCHEMA = (
     "CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE records (uid TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, image TEXT NOT NULL,"
@@ -66,6 +67,11 @@ class Store:
         self.path = path
         self.backup = Path(f"{path}.backup")
 
+    @property
+    def backup_time(self) -> float | None:
+        """When the backup was made, if there is one."""
+        return self.backup.stat().st_mtime if self.backup.exists() else None
+
     def read(self, after: tuple[int, str] = (0, "")) -> Snapshot:
         """The records past an earlier snapshot's `end`, or all if the file was swapped since."""
         with self._open("BEGIN") as db:
@@ -78,10 +84,10 @@ class Store:
             query = "SELECT rowid, uid, kind, fields FROM records WHERE rowid > ? ORDER BY rowid"
             rows = db.execute(query, start[:1]).fetchall()
         try:
-            decoded = json.loads(f"[{','.join(row[3] for row in rows)}]")
-            entries = list(zip((row[2] for row in rows), decoded, strict=True))
+            entries = _decoded(rows)
             if version == 1:
-                format_1.upgrade(entries)
+                format_1.upgrade(upgraded := list(entries))
+                entries = iter(upgraded)
             records = [self._record(kind, fields) for kind, fields in entries]
             facts = {name: json.loads(value) for name, value in about}
         except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -149,8 +155,8 @@ class Store:
         if kind not in KINDS:
             raise self._too_new()
         for name, value in fields.items():
-            if isinstance(value, list):
-                fields[name] = _as_tuple(value)
+            if type(value) is list:
+                fields[name] = _as_tuple(value) if value else ()
         return KINDS[kind](**fields)
 
     def _too_new(self) -> UserError:
@@ -177,5 +183,12 @@ class Store:
             ) from error
 
 
+def _decoded(rows: list[tuple[int, str, str, str]]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's kind and fields. In batches, as no other thread runs while one is parsed."""
+    for start in range(0, len(rows), PARSED_AT_ONCE):
+        _, _, kinds, texts = zip(*rows[start : start + PARSED_AT_ONCE], strict=True)
+        yield from zip(kinds, json.loads(f"[{','.join(texts)}]"), strict=True)
+
+
 def _as_tuple(values: list[Any]) -> tuple[Any, ...]:
-    return tuple(_as_tuple(value) if isinstance(value, list) else value for value in values)
+    return tuple([_as_tuple(value) if type(value) is list else value for value in values])

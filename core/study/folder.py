@@ -20,7 +20,7 @@ from dermotrace.core.storage.cache import Cache, Index
 from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.store import blob_name
-from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of
+from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of, stamps_of
 from dermotrace.core.study.relinking import MissingWork, Placement, last_name
 from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
@@ -28,10 +28,13 @@ from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 class StudyFolder:
     """The half of a `Study` that keeps up with the disk. Any thread may use it.
 
-    `folder` follows a rename, and `problems` names what could not be read.
+    `folder` follows a rename, and `problems` names what could not be read. A `listing` is the
+    folder's own, if it has just been scanned.
     """
 
-    def __init__(self, folder: Path, reader: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, reader: str | None = None, listing: Listing | None = None
+    ) -> None:
         self.reader = " ".join((default_reader() if reader is None else reader).split())
         if not self.reader:
             raise UserError("A reader needs a name.")
@@ -48,7 +51,7 @@ class StudyFolder:
         self._own = reader_key(self.reader)
         self.index = Index(lambda: self.review_folder / f"index-{archive.computer}.sqlite")
         self.cache = Cache(lambda: self.review_folder / "cache")
-        self.refresh()
+        self._take_in(listing or scan(self.folder), quickly=False)
 
     @classmethod
     def settled(cls, folder: Path, reader: str | None = None) -> Self:
@@ -138,8 +141,8 @@ class StudyFolder:
         """Every image's stamp. Unless `afresh`, they are read once for each listing."""
         listing, (read_for, stamps) = self.listing, self._stamps
         if afresh or read_for is not listing:
-            folder = str(self.folder)
-            stamps = {name: stamp_of(f"{folder}/{name}") or NO_STAMP for name in listing.images}
+            found = stamps_of(self.folder, listing.images)
+            stamps = {name: stamp or NO_STAMP for name, stamp in found.items()}
             self._stamps = listing, stamps
         return stamps
 
@@ -223,31 +226,18 @@ class StudyFolder:
         Returns whether there was any of that. If not, `quickly` skips the look for changed files.
         """
         self._archive.follow_rename()
-        listing = scan(self.folder)
-        news = self._archive.refresh(listing)
-        news |= (listing.images, listing.masks) != (self.listing.images, self.listing.masks)
-        problems = listing.problems + self._archive.problems
-        news |= problems != self.problems or self._has_changed_under_us()
-        if quickly and not news:
-            return False
-        stamps = {}
-        if self.listing.images:  # not under the lock, for which a reader may be waiting by now
-            claims = self._placement.claims(self.folder, listing.images, self._archive.journals)
-            worked = {name for _, name in claims if name}
-            stamps = {name: stamp_of(f"{self.folder}/{name}") for name in worked}
-        with self._lock:
-            old = self._placement
-            missing = MissingWork(old.missing.prints)
-            placement = Placement(old.verified, old.refuted, missing=missing)
-            placement.place(self.folder, listing.images, self._archive.journals, stamps)
-            self.listing, self.problems, self._placement = listing, problems, placement
-        for size in {identity.header.size for identity in list(self._looks.values())}:
-            missing.read_prints(size)  # or the reader's next record would have to
-        return news
+        return self._take_in(scan(self.folder), quickly=quickly)
 
     def follow_rename(self) -> None:
         """Point `folder` at the folder's new name, if it has been renamed."""
         self._archive.follow_rename()
+
+    def keep_safe(self) -> None:
+        """Copy what is unsaved to the user's own folder, or raise `NotSaved`.
+
+        It touches no file of the study, and so works while that hangs.
+        """
+        self._archive.keep_safe()
 
     def check_in_reach(self) -> None:
         """Raise unless `review_folder` is this study's. Call it before writing a file there."""
@@ -258,6 +248,28 @@ class StudyFolder:
         """Say where the work on a read-only folder goes. What there is already is copied there."""
         review_folders.keep_in(self._archive.review, place)
         self.refresh()
+
+    def _take_in(self, listing: Listing, *, quickly: bool) -> bool:
+        news = self._archive.refresh(listing)
+        news |= (listing.images, listing.masks) != (self.listing.images, self.listing.masks)
+        problems = listing.problems + self._archive.problems
+        news |= problems != self.problems or self._has_changed_under_us()
+        if quickly and not news:
+            return False
+        claims = list(self._placement.claims(self.folder, listing.images, self._archive.journals))
+        # Not under the lock, for which a reader may be waiting.
+        stamps = stamps_of(self.folder, dict.fromkeys(name for _, name in claims if name))
+        with self._lock:
+            old = self._placement
+            if self.listing.images:  # they may have begun more work meanwhile
+                claims = list(old.claims(self.folder, listing.images, self._archive.journals))
+            missing = MissingWork(old.missing.prints)
+            placement = Placement(old.verified, old.refuted, missing=missing)
+            placement.place(self.folder, claims, stamps)
+            self.listing, self.problems, self._placement = listing, problems, placement
+        for size in {identity.header.size for identity in list(self._looks.values())}:
+            missing.read_prints(size)  # or the reader's next record would have to
+        return news
 
     def _has_changed_under_us(self) -> bool:
         """Whether the folder has moved, or a file that was looked at lately is another by now."""

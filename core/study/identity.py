@@ -3,6 +3,8 @@
 import hashlib
 import os
 import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +22,8 @@ Stamp = tuple[int, int, int]
 Only the first two survive a copy to another computer.
 """
 NO_STAMP = (0, 0, 0)
+SLOW_SECONDS, AT_ONCE = 0.001, 32
+"""Where a stamp takes this long to come, as on a share, so many are asked for at once."""
 
 
 def stamp_of(path: Path | str) -> Stamp | None:
@@ -31,6 +35,21 @@ def stamp_of(path: Path | str) -> Stamp | None:
     # On Windows, ctime is the time of creation, which a file inherits with its name.
     mark = status.st_ino if os.name == "nt" else status.st_ctime_ns
     return status.st_size, status.st_mtime_ns, mark
+
+
+def stamps_of(folder: Path, names: Iterable[str]) -> dict[str, Stamp | None]:
+    """The stamp of each of these files in the folder, by name."""
+    stamps, slow, rest, prefix = {}, 0, iter(names), f"{folder}/"
+    for name in rest:
+        start = time.perf_counter()
+        stamps[name] = stamp_of(prefix + name)
+        slow = slow + 1 if time.perf_counter() - start > SLOW_SECONDS else 0
+        if slow == 5:
+            break
+    if left := list(rest):
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            stamps.update(zip(left, pool.map(stamp_of, [prefix + n for n in left]), strict=True))
+    return stamps
 
 
 def digest_of(path: Path) -> str:

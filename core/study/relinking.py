@@ -98,15 +98,11 @@ class Placement:
     missing: MissingWork = field(default_factory=MissingWork)
 
     def place(
-        self,
-        folder: Path,
-        names: Sequence[str],
-        journals: Iterable[Journal],
-        stamps: Mapping[str, Stamp | None],
+        self, folder: Path, claims: Iterable[tuple[Work, str]], stamps: Mapping[str, Stamp | None]
     ) -> None:
         """Go by path, size and time alone. `stamps` are those that are known already."""
         stamps = dict(stamps)
-        for work, name in self.claims(folder, names, journals):
+        for work, name in claims:
             own, seen = self.works[reader_key(work.journal.reader)], work.sighting
             moved_to, known = self.verified.get(work, ("", None))
             if name and name not in stamps:
@@ -135,7 +131,7 @@ class Placement:
         """Each work in the folder, with the image that has its path, or "". No file is touched."""
         by_path: dict[str, str] = {}
         for journal in journals:
-            works = [work for work in journal.all_works() if work.all(Sighting)]
+            works = [work for work in journal.all_works() if Sighting in work.records]
             works = [work for work in works if not work.key.endswith(KEY_SUFFIX)]
             if works and not by_path:
                 by_path = {canonical(name): name for name in names}
@@ -145,7 +141,7 @@ class Placement:
                 path = _under(prefix, work.sighting.path)
                 if path is None and not moved_to:
                     continue  # a parent folder's work on images elsewhere
-                moved = by_path.get(canonical(moved_to))
+                moved = moved_to and by_path.get(canonical(moved_to))
                 yield work, moved or by_path.get(canonical(path or ""), "")
 
     def put(self, work: Work, name: str) -> None:

@@ -3,12 +3,12 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images.file_names import SUFFIXES, suffix
+from dermotrace.core.images.file_names import PLAIN_SUFFIXES, suffix
 from dermotrace.core.picture import Header, Spacing
 from dermotrace.core.storage.history import Kind, Work
 from dermotrace.core.storage.journal import Journal
@@ -30,7 +30,8 @@ from dermotrace.core.study.relinking import path_in
 from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
 
 NO_RULES = Rules()
-PLAIN_SUFFIXES = SUFFIXES - {"dcm", "dicom"}
+StatedSpacing = Callable[[str], Spacing | None]
+"""Gives the millimetres per pixel that an image's own file states."""
 SAME_SCALE = 0.02
 """Two measurements of one ruler differ by up to this share."""
 
@@ -127,7 +128,11 @@ class Study(StudyFolder):
 
         A DICOM file's is read from the file as it is now, and a copied one from its source.
         """
-        return self._scale(original(name), header, set())
+        return self._scale(original(name), header, set(), self._stated_spacing)
+
+    def last_scale(self, name: str, header: Header) -> tuple[Spacing | None, str]:
+        """`scale`, going by the last look at the file that it was copied from. No file is read."""
+        return self._scale(original(name), header, set(), self._last_stated_spacing)
 
     def record(self, identity: Identity, record: Record, blobs: Iterable[bytes] = ()) -> Work:
         """Add to this reader's work on a picture. It is on disk after the next `save`.
@@ -232,29 +237,38 @@ class Study(StudyFolder):
         return heads_of([scale for _, scale in self.history(Scale, name)])
 
     def _scale(
-        self, name: str, header: Header | None, asking: set[str]
+        self, name: str, header: Header | None, asking: set[str], stated: StatedSpacing
     ) -> tuple[Spacing | None, str]:
         given = self.newest(Scale, name)
         spacing = given.spacing if given else None
         if given and spacing and given.copied_from:
-            spacing = self._copied_spacing(name, given, asking | {name})
+            spacing = self._copied_spacing(name, given, asking | {name}, stated)
         if given and spacing:
             return spacing, given.source
-        if header or self._may_state_spacing(name):
-            with suppress(UserError):
-                spacing = (header or self.header(name)).spacing
+        spacing = header.spacing if header else stated(name)
         return spacing, "DICOM" if spacing else ""
 
-    def _may_state_spacing(self, name: str) -> bool:
-        """False for a file that is not named as DICOM, and had no scale when it was worked on."""
+    def _stated_spacing(self, name: str) -> Spacing | None:
+        """A file is not read if it is not named as DICOM, and had no scale when worked on."""
         works = self.works_on(name) if suffix(name) in PLAIN_SUFFIXES else []
-        return not works or any(work.sighting.spacing for work in works)
+        if not works or any(work.sighting.spacing for work in works):
+            with suppress(UserError):
+                return self.header(name).spacing
+        return None
 
-    def _copied_spacing(self, name: str, copy: Scale, asking: set[str]) -> Spacing | None:
+    def _last_stated_spacing(self, name: str) -> Spacing | None:
+        if look := self._looks.get(name):
+            return look.header.spacing
+        sightings = [work.sighting for work in self.works_on(name)]
+        return max(sightings, key=lambda seen: seen.order).spacing if sightings else None
+
+    def _copied_spacing(
+        self, name: str, copy: Scale, asking: set[str], stated: StatedSpacing
+    ) -> Spacing | None:
         """What the source of a copied scale says now, or said last if its image has gone."""
         if source := self.name_of(copy.copied_from):
             works = self.works_on(source)
-            spacing = None if source in asking else self._scale(source, None, asking)[0]
+            spacing = None if source in asking else self._scale(source, None, asking, stated)[0]
         else:
             journals = self._archive.journals
             works = [work for j in journals if (work := j.works.get(copy.copied_from))]

@@ -11,6 +11,7 @@ import math
 import os
 import statistics
 import sys
+import threading
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -26,7 +27,8 @@ PLAIN = Qt.KeyboardModifier.NoModifier
 def spin(until):
     while not until():
         QApplication.processEvents()
-        time.sleep(0.0005)
+        if not until():
+            time.sleep(0.0005)
 
 
 def pause(seconds):
@@ -40,6 +42,23 @@ def timed(action, *arguments):
     action(*arguments)
     QApplication.processEvents()
     return 1000 * (time.perf_counter() - start)
+
+
+class Stalls:
+    """A timer that ticks each millisecond, whenever the GUI thread is free."""
+
+    def __init__(self):
+        self.ticks = []
+        self.timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+        self.timer.timeout.connect(lambda: self.ticks.append(time.perf_counter()))
+        self.timer.start()
+
+    def during(self, *actions):
+        """The longest wait between two ticks."""
+        self.ticks[:] = [time.perf_counter()]
+        for action in actions:
+            action()
+        return 1000 * max(b - a for a, b in pairwise([*self.ticks, time.perf_counter()]))
 
 
 def since_launch():
@@ -66,6 +85,18 @@ class Dermotrace:
 
     def open(self, folder):
         self.window.folders.open(folder)
+        self.await_picture()
+
+    def open_to_picture(self, folder):
+        """Until the picture is painted, which may be before it can be worked on."""
+        self.window.folders.open(folder)
+        spin(lambda: self.canvas.pyramid.pixels)
+
+    def read(self):
+        """A click, an undo, a redo and Enter."""
+        click(self, 30)
+        for name in ("undo", "redo", "accept"):
+            timed(self.window.commands[name].trigger)
         self.await_picture()
 
     def next(self):
@@ -100,8 +131,13 @@ class Labelme:
     def open(self, folder):
         self.window._load_from_file_or_dir(file_or_dir=str(folder))
 
+    def await_picture(self):
+        pass
+
     def next(self):
         self.window._open_next_image()
+
+    open_to_picture, read = open, next
 
     def rest(self):
         pause(0.7)
@@ -132,6 +168,15 @@ def drag(peer, start, button):
     return statistics.median(frames)
 
 
+def click(peer, offset):
+    at = peer.handle() + QPointF(offset, offset)
+    events = ((QEvent.Type.MouseButtonPress, LEFT), (QEvent.Type.MouseButtonRelease, NONE))
+    return sum(
+        timed(QApplication.sendEvent, peer.canvas, QMouseEvent(kind, at, at, LEFT, held, PLAIN))
+        for kind, held in events
+    )
+
+
 def launch(kind, folder):
     peer = kind(folder)
     result = {"image": since_launch()}
@@ -139,6 +184,50 @@ def launch(kind, folder):
         spin(lambda: not peer.document.shown.is_empty)
         result["outline"] = since_launch()
     return result
+
+
+def launch_again(kind, folder):
+    result = launch(kind, folder)
+    assert "dermotrace.models.segmenter" not in sys.modules, "the outline waited for the model"
+    return result
+
+
+def opening(peer, folder):
+    pause(0.5)
+    picture = timed(peer.open_to_picture, folder)
+    return {"image": picture, "ready": picture + timed(peer.await_picture)}
+
+
+def open_study(kind, folder):
+    peer = kind(None)
+    peer.window.folders.switch_reader("Ann")
+    result = opening(peer, folder)
+    assert len(peer.document.study.works("Cy")) == 50_000
+    return result
+
+
+def share(kind, folder):
+    peer, stalls, hangs = kind(None), Stalls(), Path(os.environ["SHARE_HANGS"])
+    result, paced = {}, []
+
+    def work():
+        result.update(opening(peer, folder))
+        for _ in range(3):
+            peer.rest()
+            paced.append(timed(peer.next))
+        peer.read()
+        peer.rest()
+
+    def hang():
+        hangs.touch()
+        threading.Timer(2, hangs.unlink).start()
+        peer.read()
+        peer.read()
+        spin(lambda: not hangs.exists())
+
+    slow, hung = stalls.during(work), stalls.during(hang, peer.rest)
+    assert kind is Labelme or peer.window.state.saver.saved
+    return result | {"paced": statistics.median(paced), "slow": slow, "hung": hung}
 
 
 def open_folder(kind, folder):
@@ -182,18 +271,7 @@ def interact(kind, folder):
         clicks = []
         for offset in (30, -25, 45):
             peer.rest()
-            at = peer.handle() + QPointF(offset, offset)
-            events = ((QEvent.Type.MouseButtonPress, LEFT), (QEvent.Type.MouseButtonRelease, NONE))
-            clicks.append(
-                sum(
-                    timed(
-                        QApplication.sendEvent,
-                        peer.canvas,
-                        QMouseEvent(e, at, at, LEFT, held, PLAIN),
-                    )
-                    for e, held in events
-                )
-            )
+            clicks.append(click(peer, offset))
         result["click"] = statistics.median(clicks)
     peer.rest()
     result["zoom"] = statistics.median(timed(peer.zoom, peer.handle()) for _ in range(8))
@@ -202,22 +280,13 @@ def interact(kind, folder):
 
 
 def stalls(kind, folder):
-    """The longest wait between two ticks of a 1 ms timer, during each kind of background work."""
+    """The longest stall during each kind of background work."""
     from dermotrace.app.gui.dialogs.export import ExportDialog
     from dermotrace.models.tuning.outcome import LEARNING
 
-    peer, ticks = kind(folder), []
-    window, timer = peer.window, QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start()
-
-    def during(start, wait):
-        ticks[:] = [time.perf_counter()]
-        start()
-        wait()
-        return 1000 * max(b - a for a, b in pairwise(ticks))
-
-    result = {"loading": during(lambda: None, peer.rest)}
+    peer = kind(folder)
+    window, during = peer.window, Stalls().during
+    result = {"loading": during(peer.rest)}
     result["inference"] = during(window.finetuning.outline_all, peer.rest)
     for _ in range(20):
         window.decisions.enter()

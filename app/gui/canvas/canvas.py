@@ -1,12 +1,11 @@
 """The image with its outlines. It zooms and pans by itself, and hands other input to the tool."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QEnterEvent,
     QFocusEvent,
-    QImage,
     QInputDevice,
     QKeyEvent,
     QMouseEvent,
@@ -20,20 +19,21 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from dermotrace.app.gui.canvas import overlays
+from dermotrace.app.gui.canvas.background import Background
 from dermotrace.app.gui.canvas.key_pointer import KeyPointer
-from dermotrace.app.gui.canvas.label_lines import LabelLines
-from dermotrace.app.gui.canvas.painting import BACKDROP, Pen, render
+from dermotrace.app.gui.canvas.painting import BACKDROP, Pen
 from dermotrace.app.gui.canvas.pyramid import Pyramid
 from dermotrace.app.gui.canvas.tools.tool import CUT_KEYS, Gesture, Tool
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common.widgets import TextBox, TextField, claimable
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.editing.draft import Draft
-from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.picture import Size
 from dermotrace.core.study.labels import colour_of
 
 Button = Qt.MouseButton
+LEEWAY, THICKEST = 40, 4
+"""Pixels by which what a tool draws is expected to move in a frame, and that a line may cover."""
 
 
 class Canvas(QWidget):
@@ -52,12 +52,12 @@ class Canvas(QWidget):
         # True while it fits the lesion, False the image, and None once the reader has moved it.
         self._framing: bool | None = False
         self._framed = False
-        self._background: QImage | None = None
+        self._background = Background(self, state, self.pyramid)
         self._panning: QPointF | None = None
         self._space = False
-        self._label_lines = LabelLines()
-        self._holds_label = False
         self._words_top = 0
+        self._painted = QRectF()
+        self._foreseen: QRect | None = None
         self.setAccessibleName("Image and outline")
         self.setMinimumSize(320, 240)
         self.setMouseTracking(True)
@@ -72,8 +72,7 @@ class Canvas(QWidget):
 
     @property
     def image_size(self) -> Size:
-        image = self.pyramid.image
-        return image.picture.header.size if image and image.picture else (1, 1)
+        return self.pyramid.size
 
     @property
     def in_gesture(self) -> bool:
@@ -123,17 +122,15 @@ class Canvas(QWidget):
                 painter.setPen(QColor("#EEEEEE"))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 error = self.pyramid.image.error if self.pyramid.image else ""
-                painter.drawText(area.adjusted(60, 0, -60, 0), flags, error)
+                words = overlays.OPENING if document.glimpse else error
+                painter.drawText(area.adjusted(60, 0, -60, 0), flags, words)
                 return
             draft, label = None if look.hidden else document.draft, document.active_label
             drawn = (
                 None if self.tool.replaces_outline else self.preview or self.tool.preview or draft
             )
             line = (drawn.outline, colour_of(label)) if drawn and label else None
-            frame = self._rendered(line if drawn is draft else None)
-            if line and drawn is not draft:
-                frame = frame.copy()
-                self._label_lines.draw(frame, self.view, [line], bold=True)
+            frame = self._background.frame(self.view, line, is_moving=drawn is not draft)
             painter.drawImage(0, 0, frame)
             pen = Pen(painter, self.view, area)
             if draft:
@@ -144,6 +141,7 @@ class Canvas(QWidget):
                 self.keys.paint(pen)
             else:
                 document.shown = None
+            self._check_foresight(pen.extent)
             overlays.paint_labels(pen, area.adjusted(0, self._words_top, 0, 0), document, look)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -178,11 +176,14 @@ class Canvas(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.keys.put_away()
         if self._panning is not None:
-            self.pan(event.position() - self._panning)
-            self._panning = event.position()
+            ratio = self.devicePixelRatioF()
+            by = QPointF(((event.position() - self._panning) * ratio).toPoint()) / ratio
+            self.pan(by)  # by whole pixels of the screen, which need no resampling
+            self._panning += by
         else:
             self.tool.point_at(self.view.to_image(event.position()))
-            self.update()
+            self._foreseen = self.rect() if self.document.label else _around(self._painted, LEEWAY)
+            self.update(self._foreseen)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._panning is not None and (
@@ -255,7 +256,7 @@ class Canvas(QWidget):
         """Until the next image is ready, the last picture stays, without outlines: no flicker."""
         self.tool.cancel()
         self.preview = None
-        if (image := self.document.image) or not self.document.name:
+        if (image := self.document.image or self.document.glimpse) or not self.document.name:
             self.pyramid.show(image)
             self.frame(lesion=self.options.look.zoom_to_lesion)
 
@@ -276,25 +277,17 @@ class Canvas(QWidget):
     def _pixels_across(self) -> float:
         return self.image_size[0] * self.view.scale * self.devicePixelRatioF()
 
+    def _check_foresight(self, painted: QRectF) -> None:
+        """A move of the pointer repaints only around what was drawn. That may not have done."""
+        foreseen, self._foreseen, self._painted = self._foreseen, None, painted
+        needed = _around(painted, THICKEST) & self.rect()
+        if foreseen is not None and not foreseen.contains(needed):
+            self.update()
+
     def _redraw(self) -> None:
-        self._background = None
+        self._background.discard()
         self.update()
 
-    def _rendered(self, label: tuple[Outline, str] | None) -> QImage:
-        """All that stays put, with the active `label`'s lines unless a gesture moves them."""
-        if bool(label) != self._holds_label:
-            self._background, self._holds_label = None, bool(label)
-        look, ratio = self.options.look, self.devicePixelRatioF()
-        if not self._background or self._background.devicePixelRatio() != ratio:
-            self._background = render(
-                self.pyramid.pixels, self.image_size, self.view, self.size(), ratio, look.tone
-            )
-            if not look.hidden and self.document.image:
-                others = overlays.other_labels(self.document, self.scores.facts, look)
-                self._label_lines.draw(self._background, self.view, others, bold=False)
-                with QPainter(self._background) as painter:
-                    pen = Pen(painter, self.view, QRectF(self.rect()))
-                    overlays.paint_comparisons(pen, self.document, self.scores.facts, look)
-            if label:
-                self._label_lines.draw(self._background, self.view, [label], bold=True)
-        return self._background
+
+def _around(area: QRectF, margin: int) -> QRect:
+    return area.toAlignedRect().adjusted(-margin, -margin, margin, margin)

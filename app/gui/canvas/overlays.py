@@ -18,6 +18,7 @@ from dermotrace.core.storage.records import State
 from dermotrace.core.study.labels import colour_of
 
 UNSURE, DISAGREEMENT = "#8F7BFF", "#CC79A7"
+OPENING = "Opening the folder…"
 
 
 def paint_comparisons(pen: Pen, document: Document, facts: Facts, look: Look) -> None:
@@ -103,12 +104,7 @@ def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None
     """The scale bar, and a word on why there may be no outline."""
     if words := _status(document, look):
         pen.tag(QPointF(14, area.top() + 40), words)
-    study, image = document.study, document.image
-    spacing, source = (
-        study.scale(image.name, image.picture.header)
-        if study and image and image.picture
-        else (None, "")
-    )
+    spacing, source = document.scale
     if spacing:
         length = bar_length(140 * spacing[0] / pen.view.scale)
         x, y = pen.view.to_image(QPointF(16, area.bottom() - 16))
@@ -122,7 +118,7 @@ def paint_labels(pen: Pen, area: QRectF, document: Document, look: Look) -> None
 def _status(document: Document, look: Look) -> str:
     image, draft = document.image, document.draft
     if not image or not draft:
-        return ""
+        return OPENING if document.glimpse else ""
     if look.hidden:
         return "Outlines are hidden. Press H to show them."
     if label := document.active_label:

@@ -1,63 +1,29 @@
-"""Drawing pixels and geometry through a viewport."""
+"""Drawing geometry through a viewport."""
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import shapely
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 from shapely import Geometry
 
 from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.core.geometry.outline import Point, polygons
-from dermotrace.core.picture import Pixels, Size
 
 BACKDROP = 58
-SHARP_ENOUGH = 0.9
-"""A picture may have this share of the pixels that the screen has for it."""
 HALO = QColor(15, 15, 15, 200)
 
 
-def render(
-    levels: Sequence[Pixels],
-    size: Size,
-    view: Viewport,
-    canvas: QSize,
-    ratio: float,
-    tone: np.ndarray | None,
-) -> QImage:
-    """The canvas's picture in device pixels, from the smallest of `levels` that is sharp enough."""
-    needed = size[0] * view.scale * ratio
-    source = next(
-        (level for level in levels if level.shape[1] >= SHARP_ENOUGH * needed), levels[-1]
-    )
-    step = np.multiply(size, view.scale * ratio) / source.shape[1::-1]
-    corner = np.multiply((view.x, view.y), ratio)
-    full = np.ceil(np.multiply((canvas.width(), canvas.height()), ratio)).astype(int)
-    start, end = (
-        np.clip(np.round(c), 0, full).astype(int)
-        for c in (corner, corner + step * source.shape[1::-1])
-    )
-    image = QImage(int(full[0]), int(full[1]), QImage.Format.Format_RGB32)
-    image.fill(QColor(BACKDROP, BACKDROP, BACKDROP))
-    if (end > start).all():
-        matrix = np.column_stack([np.diag(step), corner - start + step / 2 - 0.5])
-        part = cv2.warpAffine(
-            source, matrix, (end - start).tolist(), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
-        )
-        target = np.frombuffer(image.bits(), np.uint8).reshape(full[1], full[0], 4)
-        part = part if tone is None else cv2.LUT(part, tone)
-        cv2.cvtColor(part, cv2.COLOR_RGB2BGRA, dst=target[start[1] : end[1], start[0] : end[0]])
-    image.setDevicePixelRatio(ratio)
-    return image
-
-
 class Pen:
-    """Draws in image coordinates, with widths in the screen's pixels."""
+    """Draws in image coordinates, with widths in the screen's pixels.
+
+    `extent` holds all that it has drawn, but for the width of the lines.
+    """
 
     def __init__(self, painter: QPainter, view: Viewport, area: QRectF) -> None:
         self.painter, self.view = painter, view
+        self.extent = QRectF()
         self._box = area.adjusted(-8, -8, 8, 8).getCoords()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
@@ -65,9 +31,10 @@ class Pen:
         self, lines: Geometry, colour: str, width: float = 1.6, *, dashed: bool = False
     ) -> None:
         """A thin line on a dark halo, so that it shows on any skin."""
-        parts = [
-            shapely.get_coordinates(part) for part in shapely.get_parts(self._on_screen(lines))
-        ]
+        if (lines := self._on_screen(lines)).is_empty:
+            return
+        self._extend(*lines.bounds)
+        parts = [shapely.get_coordinates(part) for part in shapely.get_parts(lines)]
         pen = QPen(QColor(colour), width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.SquareCap)
         halo = QPen(HALO, width + 1.6, Qt.PenStyle.SolidLine, Qt.PenCapStyle.FlatCap)
         if dashed:
@@ -79,16 +46,25 @@ class Pen:
                     self.painter.drawPolyline(_polygon(part))
             return
         # Separate segments are drawn several times quicker than one path.
-        segments = [
-            QLineF(*row) for part in parts for row in np.hstack([part[:-1], part[1:]]).tolist()
-        ]
-        for stroke in (halo, pen) if segments else ():
+        segments: list[QLineF] = []
+        for part in parts:
+            x, y = part.T.tolist()
+            segments += map(QLineF, x, y, x[1:], y[1:])
+        for stroke in (halo, pen):
             self.painter.setPen(stroke)
             self.painter.drawLines(segments)
 
     def path(self, points: Sequence[Point] | np.ndarray, colour: str, width: float = 1.6) -> None:
         if len(points) > 1:
             self.line(shapely.LineString(points), colour, width)
+
+    def track(self, points: Sequence[Point], colour: QColor, radius: float) -> None:
+        """Where a round brush has gone."""
+        ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
+        line = _polygon(self.view.project(np.array(points)))
+        self.painter.setPen(QPen(colour, 2 * radius, *ends))
+        self.painter.drawPolyline(line)
+        self.extent |= line.boundingRect().adjusted(-radius, -radius, radius, radius)
 
     def fill(self, shape: Geometry, colour: str, opacity: float) -> None:
         path = QPainterPath()
@@ -101,17 +77,18 @@ class Pen:
         shade = QColor(colour)
         shade.setAlphaF(opacity)
         self.painter.fillPath(path, shade)
+        self.extent |= path.boundingRect()
 
     def dot(self, point: Point, colour: str, radius: float = 4.5) -> None:
         self.painter.setPen(QPen(HALO, 1.4))
         self.painter.setBrush(QColor(colour))
-        self.painter.drawEllipse(self.view.to_canvas(point), radius, radius)
+        self._round(point, radius)
 
     def circle(self, point: Point, radius: float, colour: str) -> None:
         self.painter.setBrush(Qt.BrushStyle.NoBrush)
         for stroke in (QPen(HALO, 3), QPen(QColor(colour), 1.2)):
             self.painter.setPen(stroke)
-            self.painter.drawEllipse(self.view.to_canvas(point), radius, radius)
+            self._round(point, radius)
 
     def tag(self, corner: QPointF, text: str) -> None:
         """Plain text on a dark plate, whose bottom left corner is given in the canvas's pixels."""
@@ -123,6 +100,16 @@ class Pen:
         self.painter.drawRoundedRect(plate, 4, 4)
         self.painter.setPen(QColor("white"))
         self.painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+        self.extent |= plate
+
+    def _round(self, point: Point, radius: float) -> None:
+        centre = self.view.to_canvas(point)
+        x, y = centre.x(), centre.y()
+        self.painter.drawEllipse(centre, radius, radius)
+        self._extend(x - radius, y - radius, x + radius, y + radius)
+
+    def _extend(self, left: float, top: float, right: float, bottom: float) -> None:
+        self.extent |= QRectF(left, top, right - left + 1, bottom - top + 1)
 
     def _on_screen(self, lines: Geometry) -> Geometry:
         projected = shapely.transform(lines, self.view.project)

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from dermotrace.app.gui.canvas.painting import SHARP_ENOUGH
+from dermotrace.app.gui.canvas.picture_layer import SHARP_ENOUGH
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.images.read import read_image
-from dermotrace.core.picture import Pixels
+from dermotrace.core.picture import Pixels, Size
 from dermotrace.core.study.reading import LoadedImage
 
 REST_MS = 120
@@ -31,6 +31,10 @@ class Pyramid(QObject):
         self._rest = QTimer(self, singleShot=True, interval=REST_MS)
         self._rest.timeout.connect(self._sharpen)
         state.document.moved.connect(self._lane.clear)
+
+    @property
+    def size(self) -> Size:
+        return self.image.picture.header.size if self.image and self.image.picture else (1, 1)
 
     def show(self, image: LoadedImage | None) -> None:
         self.image, self._asked = image, False

@@ -17,10 +17,7 @@ _margin_round = lru_cache(1)(margin_round)
 
 def spacing_of(document: Document) -> Spacing | None:
     """The open image's scale."""
-    study, image = document.study, document.image
-    if study and image and image.picture:
-        return study.scale(image.name, image.picture.header)[0]
-    return None
+    return document.scale[0]
 
 
 def paint_length(pen: Pen, start: Point, end: Point, document: Document) -> None:

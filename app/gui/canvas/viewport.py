@@ -37,6 +37,10 @@ class Viewport:
     def project(self, points: np.ndarray) -> np.ndarray:
         return points * self.scale + (self.x, self.y)
 
+    def on_screen(self, ratio: float) -> "Viewport":
+        """The same view in device pixels, of which there are `ratio` to each of the canvas's."""
+        return Viewport(self.scale * ratio, self.x * ratio, self.y * ratio)
+
     def zoomed(self, factor: float, about: QPointF, widest: float) -> "Viewport":
         scale = float(np.clip(self.scale * factor, widest, CLOSEST))
         x, y = self.to_image(about)
@@ -47,6 +51,7 @@ class Viewport:
 
     def kept_in_sight(self, image: Size, canvas: QSize) -> "Viewport":
         """Some of the image always reaches the middle of the canvas."""
-        middle = np.array([canvas.width(), canvas.height()]) / 2
-        x, y = np.clip((self.x, self.y), middle - np.multiply(image, self.scale), middle).tolist()
-        return replace(self, x=x, y=y)
+        across, down = canvas.width() / 2, canvas.height() / 2
+        x = min(max(self.x, across - image[0] * self.scale), across)
+        y = min(max(self.y, down - image[1] * self.scale), down)
+        return Viewport(self.scale, x, y)

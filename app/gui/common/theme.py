@@ -41,8 +41,9 @@ LIGHT_AND_DARK = {
 }
 
 
-def apply_theme(app: QApplication) -> None:
-    choice = read_settings().appearance
+def apply_theme(app: QApplication, choice: str = "") -> None:
+    """One of `APPEARANCES`, or by default the one in the settings."""
+    choice = choice or read_settings().appearance
     dark = choice == "Dark" or (
         choice == "System" and app.styleHints().colorScheme() == Qt.ColorScheme.Dark
     )

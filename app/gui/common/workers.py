@@ -6,12 +6,14 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 
 from dermotrace.core.errors import UserError, describe
 from dermotrace.core.progress import Cancelled, Progress
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,19 @@ class Task:
 
 
 class Lane(QObject):
-    """One named thread that takes tasks in turn. With `behind`, only while that lane rests."""
+    """A named thread, or a few, that takes tasks in turn.
+
+    With `behind`, it does so only while that lane rests.
+    """
 
     _finished = Signal(object)
 
-    def __init__(self, workers: "Workers", name: str, behind: "Lane | None" = None) -> None:
+    def __init__(self, workers: "Workers", name: str, behind: "Lane | None", threads: int) -> None:
         super().__init__(workers)
         self.report = workers.report
         self.setObjectName(name)
-        self._behind = behind
-        self._executor = ThreadPoolExecutor(1, name)
+        self._behind, self._threads = behind, threads
+        self._executor = ThreadPoolExecutor(threads, name)
         self._tasks: dict[Future[Any], Task] = {}
         self._released = threading.Event()
         self._released.set()
@@ -68,7 +73,8 @@ class Lane(QObject):
             return
         if key is not None:
             self._cancel([future for future, task in self._tasks.items() if task.key == key])
-        self._executor.submit(self._wait_for_turn)  # by itself, so that `work` stays cancellable
+        for _ in range(self._threads):  # by itself, so that `work` stays cancellable
+            self._executor.submit(self._wait_for_turn)
         future = self._executor.submit(work)
         self._tasks[future] = Task(done, failed or self.report, key)
         future.add_done_callback(self._announce)
@@ -88,17 +94,22 @@ class Lane(QObject):
         """Drop the tasks that have not begun."""
         self._cancel(list(self._tasks))
 
-    def wait_for_rest(self) -> None:
+    def wait_for_rest(self, seconds: float | None = None) -> None:
+        """Until it has nothing to do, or its tasks have taken that long."""
         while pending := [future for future in list(self._tasks) if not future.done()]:
-            wait(pending)
+            if wait(pending, seconds).not_done:
+                return
 
-    def close(self) -> None:
-        """Let the running task end, and deliver nothing more."""
+    def stop(self) -> None:
+        """Start and deliver nothing more."""
         self._closed = True
         self.clear()
         self.release()
-        self._executor.shutdown()
         self._tasks.clear()
+
+    def join(self) -> None:
+        """After `stop`, wait for the running task to end."""
+        self._executor.shutdown()
 
     def _cancel(self, futures: list[Future[Any]]) -> None:
         for future in futures:
@@ -144,7 +155,8 @@ class Job(QObject):
         failed: Callable[[Exception], object] | None,
     ) -> None:
         def end(answer: Callable[[Any], object] | None, value: object) -> None:
-            self._lane.close()
+            self._lane.stop()
+            self._lane.join()
             self.ended.emit()
             self._lane.deleteLater()
             self.deleteLater()
@@ -174,8 +186,8 @@ class Workers(QObject):
     problem = Signal(str)
     started = Signal(Job)
 
-    def lane(self, name: str, behind: Lane | None = None) -> Lane:
-        return Lane(self, name, behind)
+    def lane(self, name: str, behind: Lane | None = None, threads: int = 1) -> Lane:
+        return Lane(self, name, behind, threads)
 
     def run(
         self,
@@ -193,14 +205,16 @@ class Workers(QObject):
     def busy(self) -> bool:
         return any(lane.busy for lane in self.findChildren(Lane))
 
-    def close(self) -> None:
+    def stop(self) -> list[Lane]:
+        """Cancel every job and stop every lane. Returns the lanes, for any thread to `join`."""
         for job in self.findChildren(Job):
             job.cancel()
-        for lane in self.findChildren(Lane):
+        lanes = self.findChildren(Lane)
+        for lane in lanes:
             lane.clear()
-            lane.release()
-        for lane in self.findChildren(Lane):
-            lane.close()
+        for lane in lanes:
+            lane.stop()
+        return lanes
 
     def report(self, error: Exception) -> None:
         """Show an error that the user can mend, and raise any other."""
@@ -208,3 +222,16 @@ class Workers(QObject):
             self.problem.emit(describe(error))
         elif not isinstance(error, Cancelled):
             raise error
+
+
+def wait_for(work: Callable[[], Result]) -> Result:
+    """Call `work` in another thread. Meanwhile the window goes on painting, but takes no input."""
+    loop = QEventLoop()
+    with ThreadPoolExecutor(1, "waited for") as executor:
+        future = executor.submit(work)
+        poll = QTimer(loop, interval=5)
+        poll.timeout.connect(lambda: loop.quit() if future.done() else None)
+        poll.start()
+        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        poll.stop()
+        return future.result()

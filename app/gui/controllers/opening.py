@@ -14,35 +14,48 @@ from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.relinking import RelinkController
 from dermotrace.app.gui.panels.welcome import recent_folders
 from dermotrace.app.gui.panels.workspace import Workspace
+from dermotrace.app.gui.state.garbage import collect_long_lived, long_lived
+from dermotrace.app.gui.state.model_loader import ModelFile
+from dermotrace.app.gui.state.opened_folder import (
+    OpenedFolder,
+    open_folder,
+    remember_place,
+    usable_reference,
+)
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.synthetic import demo_folder
-from dermotrace.core.settings import (
-    about_folder,
-    default_reader,
-    remember,
-    remember_folder,
-)
+from dermotrace.core.settings import default_reader, remember_folder
 from dermotrace.core.storage import review_folders
-from dermotrace.core.storage.store import Damaged, Unavailable
+from dermotrace.core.storage.naming import reader_key
+from dermotrace.core.storage.store import Damaged, Store, Unavailable
 from dermotrace.core.storage.unsaved import retry_unsaved
-from dermotrace.core.study.proposal_cache import read_confidences
-from dermotrace.core.study.reading import ReadingSession
-from dermotrace.core.study.reference import Reference, chosen_reference
+from dermotrace.core.study.reading import LoadedImage, ReadingSession
+from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.study import Study
-from dermotrace.models import library
 
 POLL_SECONDS = 4
+LARGE_STUDY = 1000
+"""Images, whose records may be enough to be `long_lived`."""
+GLIMPSE_MS = 100
+"""A folder that takes this much longer to open than its first picture shows that meanwhile."""
 
 
 class FolderController(Controller):
     refreshed = Signal()
     """The files, the readers, the rules or the reference may be others now."""
+    _glimpsed = Signal(LoadedImage)
 
     def __init__(self, window: Workspace, reader: str | None) -> None:
         super().__init__(window)
         self.reader: str = reader or default_reader()
         self._relinking = RelinkController(window)
         self._lane, self._upkeep = self.workers.lane("open"), self.workers.lane("upkeep")
+        self._models = self.workers.lane("find model")
+        self._put_aside: tuple[ReadingSession | None, str] = None, ""
+        self._glimpse: LoadedImage | None = None
+        self._slow = QTimer(self, singleShot=True, interval=GLIMPSE_MS)
+        self._slow.timeout.connect(lambda: self.await_folder(self._glimpse))
+        self._glimpsed.connect(self._take_glimpse)
         self.refreshed.connect(window.side.list_references)
         self.refreshed.connect(window.changed)
         window.side.reference_chosen.connect(self.use_reference)
@@ -52,9 +65,10 @@ class FolderController(Controller):
         self._poll = QTimer(self, singleShot=True)
         self._poll.timeout.connect(self.refresh)
         self._moved = QTimer(self, singleShot=True, interval=1000)
-        self._moved.timeout.connect(lambda: self._upkeep.submit(self.remember_place, key="place"))
+        self._moved.timeout.connect(self._remember_place)
         self.document.moved.connect(self._moved.start)
         self._lane.submit(retry_unsaved, self._mention_unsaved)
+        self._models.submit(partial(ModelFile.for_study, None))  # its hash will be wanted
 
     def actions(self) -> Declarations:
         yield Action(
@@ -81,55 +95,58 @@ class FolderController(Controller):
     def open(self, path: Path, reference: Path | None = None, image: str = "") -> None:
         """A folder, or an image in one. If that fails, whatever was open stays open."""
 
-        def work() -> tuple[ReadingSession, str, bool]:
+        def work() -> OpenedFolder:
             self.state.saver.save_now()
             if leaving:
                 leaving.index.flush()
-            study = Study(path.parent if path.is_file() else path, reader)
-            if not study.names:
-                raise UserError(
-                    f"{study.folder} holds no images: no JPEG, PNG, BMP, TIFF, WebP, HEIC or "
-                    "DICOM files."
-                )
-            remember_folder(
-                study.folder,
-                **({"reference": ["folder", str(reference.resolve())]} if reference else {}),
-            )
-            name = path.name if path.is_file() else image
-            place = about_folder(study.folder).get("places", {}).get(study.reader, "")
-            read_confidences(study)
-            session = ReadingSession.resume(study, self._reference(study))
-            return session, name or place, study.needs_a_place
+            if leaving and name:
+                remember_place(leaving, name)
+            if leaving and len(leaving.names) > LARGE_STUDY:
+                collect_long_lived()
+            with long_lived():
+                return open_folder(path, reader, image, reference, glimpse, warn)
 
-        leaving, reader = self.document.study, self.reader
+        leaving, name, reader = self.document.study, self.document.name, self.reader
+        glimpse, warn = self._glimpsed.emit, self.workers.problem.emit
         self.document.save()
-        self.remember_place()
-        self._lane.submit(
-            work, lambda opened: self._show(*opened), partial(self._failed, path), key="open"
-        )
+        self._moved.stop()
+        self._lane.submit(work, self._show, partial(self._not_opened, path), key="open")
+
+    def await_folder(self, glimpse: LoadedImage | None = None) -> None:
+        """Make way for the folder that is being opened, and show its first picture if known."""
+        if self.document.session:
+            self._put_aside = self.document.session, self.document.name
+        self.document.open(None, glimpse or LoadedImage(""))
 
     def switch_reader(self, reader: str) -> None:
         self.reader = reader
-        remember(reader=reader)
+        self.state.preferences.remember(reader=reader)
         if study := self.document.study:
-            self.remember_place()
-            self.document.open(None)  # nothing more may be done under the old name
             self.open(study.folder)
+            self.document.open(None, LoadedImage(""))  # nothing more is done under the old name
         self.refreshed.emit()
 
     def use_reference(self, kind: str, value: str) -> None:
         if study := self.document.study:
-            remember_folder(study.folder, reference=[kind, value])
+            self._upkeep.submit(partial(remember_folder, study.folder, reference=[kind, value]))
             self.refresh(quickly=False)
 
     def use_model(self) -> None:
         """The study's, if it has fixed one, and otherwise the library's."""
-        study, model = self.document.study, self.state.model
-        try:
-            if not (study and model.hash and study.rules.model == model.hash):  # spare the share
-                model.use(library.for_study(study) if study else library.in_use().path)
-        except (UserError, OSError) as error:
-            model.do_without(error)
+        study = self.document.study
+
+        def use(model: ModelFile) -> None:
+            if study is self.document.study:
+                self.state.model.use(model)
+                self.document.changed.emit()
+
+        fixed = study.rules.model if study else ""
+        if not (fixed and fixed == self.state.model.hash):
+            if fixed:
+                self.state.model.use(
+                    ModelFile()
+                )  # no other model's proposal may be shown meanwhile
+            self._models.submit(partial(ModelFile.for_study, study), use, key="find")
         self.document.changed.emit()
 
     def refresh(self, *, quickly: bool = True) -> None:
@@ -140,54 +157,73 @@ class FolderController(Controller):
             start = time.monotonic()
             news = study.refresh(quickly=quickly) or not quickly
             study.index.flush()
-            return news, self._reference(study) if news else None, time.monotonic() - start
+            reference = usable_reference(study, self.workers.problem.emit) if news else None
+            return news, reference, time.monotonic() - start
 
         self._upkeep.submit(
             work, lambda found: self._take_news(study, *found), self._refresh_failed, key=quickly
         )
 
-    def remember_place(self) -> None:
-        if (study := self.document.study) and (name := self.document.name):
-            remember_folder(
-                study.folder,
-                places=about_folder(study.folder).get("places", {}) | {study.reader: name},
-            )
-
     def leave(self) -> None:
-        """Save everything, as the window closes and once the lanes have stopped."""
-        if session := self.document.session:
-            self.state.saver.save(session)
-            if session.done:
-                with suppress(UserError, OSError):
-                    session.study.refresh(quickly=True)
-                    session.reconcile()
+        """Save everything as the window closes. For another thread, once the lanes have stopped."""
+        session = self.document.session
+        if session and session.done:
             self.state.saver.save_now()
+            with suppress(UserError, OSError):
+                session.study.refresh(quickly=True)
+                session.reconcile()
+        self.state.saver.save_now()
+        if session:
             session.study.index.flush()
-        self.remember_place()
+        if session and self.document.name:
+            remember_place(session.study, self.document.name)
+
+    def _remember_place(self) -> None:
+        if (study := self.document.study) and (name := self.document.name):
+            self._lane.submit(partial(remember_place, study, name), key="place")
 
     def _recent(self) -> list[Choice]:
-        return [Choice(str(folder), partial(self.open, folder)) for folder in recent_folders()]
+        folders = recent_folders(self.state.preferences.now)
+        return [Choice(str(folder), partial(self.open, folder)) for folder in folders]
 
-    def _reference(self, study: Study) -> Reference | None:
-        try:
-            return chosen_reference(study)
-        except UserError as error:
-            self.workers.problem.emit(f"There is no reference. {error}")
-            return None
+    def _take_glimpse(self, glimpse: LoadedImage) -> None:
+        self._glimpse = glimpse
+        self._slow.start()
 
-    def _show(self, session: ReadingSession, name: str, needs_a_place: bool) -> None:
-        study = session.study
+    def _end_waiting(self) -> tuple[ReadingSession | None, str]:
+        """Returns the session and the image that made way for a glimpse."""
+        self._slow.stop()
+        before, self._put_aside, self._glimpse = self._put_aside, (None, ""), None
+        return before
+
+    def _not_opened(self, path: Path, error: Exception) -> None:
+        session, name = self._end_waiting()
+        if self.document.glimpse:
+            self.document.open(session)
+            self.queue.go_to(name)
+            self.refreshed.emit()
+            self.refresh(quickly=False)
+        self._failed(path, error)
+
+    def _show(self, opened: OpenedFolder) -> None:
+        session, study = opened.session, opened.session.study
+        self._end_waiting()
+        if reader_key(study.reader) != reader_key(self.reader):  # another was chosen meanwhile
+            self.open(study.folder)
+            self.document.open(None, LoadedImage(""))
+            return
         self.banners.dismiss("problem", "conflict", "read-only", "finished", "suggestion", "result")
+        self.state.preferences.take_folders(opened.folders)
         self.document.open(session)
-        self.use_model()
-        self.queue.go_to(name if name in session.names else session.names[0])
+        self.state.model.use(opened.model)
+        self.state.prefetcher.put(opened.image)
+        self.queue.go_to(opened.image.name)
         self.refreshed.emit()
         if study.unsaved:
             self.document.commit()
-        if needs_a_place:
-            keep = partial(self._keep_work_in, study, study.review_folder)
+        if opened.needs_a_place:
             choices = {
-                "Keep it on this computer": keep,
+                "Keep it on this computer": partial(self._keep_work_in, study, None),
                 "Choose a folder…": partial(self._choose_place, study),
             }
             self.banners.say(
@@ -229,31 +265,36 @@ class FolderController(Controller):
             if not (quiet and isinstance(error, Unavailable | OSError)):
                 self.workers.report(error)
             return
-        store, restore = error.store, "Restore the backup"
+        store = error.store
+        self._lane.submit(lambda: store.backup_time, partial(self._offer_backup, path, store))
+
+    def _offer_backup(self, path: Path, store: Store, made: float | None) -> None:
+        restore = "Restore the backup"
         words = (
             "Your saved work on this folder is damaged. The file will be set aside, not deleted."
         )
-        if store.backup.exists():
+        if made is not None:
             words += (
-                " There is a backup from "
-                f"{time.strftime('%d %B %Y, %H:%M', time.localtime(store.backup.stat().st_mtime))}."
+                f" There is a backup from {time.strftime('%d %B %Y, %H:%M', time.localtime(made))}."
             )
-        if choice := ask(
-            self.window,
-            "Damaged work",
-            words,
-            [restore] * store.backup.exists() + ["Start afresh"],
-        ):
+        choices = [restore] * (made is not None) + ["Start afresh"]
+        if choice := ask(self.window, "Damaged work", words, choices):
             self.document.open(None)
-            store.set_aside(restore=choice == restore)
-            self.open(path)
+            set_aside = partial(store.set_aside, restore=choice == restore)
+            self._lane.submit(set_aside, lambda _: self.open(path))
 
     def _choose_place(self, study: Study) -> None:
         if chosen := QFileDialog.getExistingDirectory(self.window, "Where to keep the work"):
-            self._keep_work_in(study, Path(chosen) / review_folders.own_place(study.folder).name)
+            self._keep_work_in(study, Path(chosen))
 
-    def _keep_work_in(self, study: Study, place: Path) -> None:
-        self._upkeep.submit(partial(study.keep_work_in, place))
+    def _keep_work_in(self, study: Study, parent: Path | None) -> None:
+        """In a folder of its own under `parent` or, with none, on this computer."""
+
+        def keep() -> None:
+            own = review_folders.own_place(study.folder)
+            study.keep_work_in(parent / own.name if parent else own)
+
+        self._upkeep.submit(keep)
         self.refresh(quickly=False)
 
     def _mention_unsaved(self, waiting: list[Path]) -> None:

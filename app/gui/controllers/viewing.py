@@ -9,7 +9,6 @@ from dermotrace.app.gui.common import theme
 from dermotrace.app.gui.common.declarations import Action, Choice, Declarations, Needs, Submenu
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.panels.adjust import Adjust
-from dermotrace.core.settings import read_settings, remember
 
 VIEWS = {
     "image_view": ("Image", "mdi6.image-outline", "Ctrl+1"),
@@ -83,8 +82,8 @@ class ViewController(Controller):
         yield Submenu("Appearance", "Appearance", "View/appearance", choices=self._appearances)
 
     def use_appearance(self, name: str) -> None:
-        remember(appearance=name)
-        theme.apply_theme(QApplication.instance())  # type: ignore[arg-type]
+        self.state.preferences.remember(appearance=name)
+        theme.apply_theme(QApplication.instance(), name)  # type: ignore[arg-type]
         self.window.restyled.emit()
         self.window.show_view(self.window.view)
 
@@ -114,6 +113,6 @@ class ViewController(Controller):
         )
 
     def _appearances(self) -> Iterator[Choice]:
-        current = read_settings().appearance
+        current = self.state.preferences.now.appearance
         for name in theme.APPEARANCES:
             yield Choice(name, partial(self.use_appearance, name), name == current)

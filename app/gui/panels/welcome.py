@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from dermotrace import resources
 from dermotrace.app.gui.common.widgets import button, column, empty, holder, label, row, tooltip
-from dermotrace.core.settings import remembered_folders
+from dermotrace.core.settings import Settings
 
 RECENT, WIDTH = 6, 640
 STEPS = {
@@ -19,9 +19,9 @@ STEPS = {
 }
 
 
-def recent_folders() -> list[Path]:
+def recent_folders(settings: Settings) -> list[Path]:
     """Without asking the disk: a share that has gone away would take its time to say so."""
-    return [Path(name) for name in reversed(remembered_folders())][:RECENT]
+    return [Path(name) for name in reversed(settings.folders)][:RECENT]
 
 
 class Step(QFrame):
@@ -62,9 +62,9 @@ class Welcome(QWidget):
         self.setLayout(layout)
         self.setFocusProxy(start)
 
-    def list_recent(self) -> None:
+    def list_recent(self, settings: Settings) -> None:
         empty(self.recent)
-        if folders := recent_folders():
+        if folders := recent_folders(settings):
             self.recent.addWidget(label("Recent folders", "heading"))
         for folder in folders:
             short = self.fontMetrics().elidedText(

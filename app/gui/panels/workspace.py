@@ -20,7 +20,6 @@ from dermotrace.app.gui.panels.study_view import StudyView
 from dermotrace.app.gui.panels.welcome import Welcome
 from dermotrace.app.gui.state.assistant import Assistant
 from dermotrace.app.gui.state.window_state import WindowState
-from dermotrace.core.settings import read_settings, remember
 
 
 class Workspace(QMainWindow):
@@ -68,12 +67,12 @@ class Workspace(QMainWindow):
             "contact_sheet": self._sheet_page,
             "study_view": self.study_view,
         }
-        self._pages.setCurrentWidget(self._splitter if self.document.study else self.welcome)
+        self._pages.setCurrentWidget(self._splitter if self._has_folder else self.welcome)
         self._views.setCurrentWidget(pages[name])
         self.images.fold_into(self._above_sheet if name == "contact_sheet" else None)
         self.banners.lie_over(self._in_view(), at_top=self._in_view() is self.canvas)
-        if not self.document.study:
-            self.welcome.list_recent()
+        if not self._has_folder:
+            self.welcome.list_recent(self.state.preferences.now)
         elif name == "study_view":
             self.study_view.refresh()
         self._focus_view()
@@ -99,12 +98,17 @@ class Workspace(QMainWindow):
         if room.height() <= self.height():
             self.setWindowState(Qt.WindowState.WindowMaximized)
         restorers = self.restoreGeometry, self._splitter.restoreState, self._image_page.restoreState
-        for restore, state in zip(restorers, read_settings().layout, strict=False):
+        for restore, state in zip(restorers, self.state.preferences.now.layout, strict=False):
             restore(QByteArray.fromBase64(state.encode()))
 
     def remember_layout(self) -> None:
         states = self.saveGeometry(), self._splitter.saveState(), self._image_page.saveState()
-        remember(layout=[state.toBase64().toStdString() for state in states])
+        layout = [state.toBase64().toStdString() for state in states]
+        self.state.preferences.remember(layout=layout)
+
+    @property
+    def _has_folder(self) -> bool:
+        return bool(self.document.study or self.document.glimpse)
 
     def _lay_out(self) -> None:
         middle = column(self.canvas, self.bar)
@@ -125,7 +129,7 @@ class Workspace(QMainWindow):
 
     def _in_view(self) -> QWidget:
         views = self.canvas, self.contact_sheet.tiles, self.study_view
-        return views[self._views.currentIndex()] if self.document.study else self.welcome
+        return views[self._views.currentIndex()] if self._has_folder else self.welcome
 
     def _focus_view(self) -> None:
         self._in_view().setFocus()

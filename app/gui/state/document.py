@@ -1,6 +1,5 @@
 """The window's adapter for a `ReadingSession`: it knows the open image, and emits signals."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 
 from PySide6.QtCore import QTimer, Signal
@@ -15,13 +14,15 @@ from dermotrace.core.storage.records import Record, Rules, State
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.reading import LoadedImage, Outdated, ReadingSession, Step
 
-PAINT_SECONDS, HURRY_SECONDS = 0.015, 0.2
 SAVE_SOON_MS = 700
 """How long a note that is being typed, or the fact that something was shown, waits for a save."""
 
 
 class Document(OpenImage):
-    """`shown` is the outline that the canvas last painted. Only that can be accepted."""
+    """`shown` is the outline that the canvas last painted. Only that can be accepted.
+
+    `glimpse` is what stands on the canvas while a folder is still being opened.
+    """
 
     opened = Signal()
     """Another study, or none."""
@@ -39,8 +40,8 @@ class Document(OpenImage):
         super().__init__(saver)
         self._prefetcher, self._saver, self._model = prefetcher, saver, model
         self.shown: Outline | None = None
+        self.glimpse: LoadedImage | None = None
         self._typed: tuple[Identity, str] | None = None
-        self._last_activity = time.monotonic()
         self._soon = QTimer(self, singleShot=True, interval=SAVE_SOON_MS)
         self._soon.timeout.connect(self.save)
         self.changed.connect(self._follow_labels)
@@ -60,8 +61,9 @@ class Document(OpenImage):
         work = self.study.work(self.name) if self.study else None
         return self._typed[1] if self._typed else work.note if work else ""
 
-    def open(self, session: ReadingSession | None) -> None:
+    def open(self, session: ReadingSession | None, glimpse: LoadedImage | None = None) -> None:
         self.save()
+        self.glimpse = glimpse
         self.session, self.name, self.image = session, "", None
         self.label = ""
         self._follow_labels()
@@ -69,6 +71,8 @@ class Document(OpenImage):
         self._follow_model()
         self._prefetcher.reset(session)
         self.opened.emit()
+        if glimpse:
+            self._present(None)
 
     def show(self, name: str, upcoming: Sequence[str] = ()) -> None:
         """Put an image on the screen, and get the upcoming ones ready."""
@@ -76,8 +80,7 @@ class Document(OpenImage):
         if (name, image) != (self.name, self.image) or not name:
             self.keep_note()
             self.name = name
-            hurrying = time.monotonic() - self._last_activity < HURRY_SECONDS
-            self._prefetcher.lane.delay(PAINT_SECONDS if image and not hurrying else 0)
+            self._prefetcher.give_way(to_painting=bool(image))
             self._present(image)
         self._prefetcher.want([name, *upcoming] if name else [])
 
@@ -200,7 +203,6 @@ class Document(OpenImage):
 
     def commit(self) -> None:
         """Save and show what has been changed in the session or its study."""
-        self._last_activity = time.monotonic()
         if self.session:
             self._saver.save(self.session)
         self.changed.emit()
@@ -215,7 +217,7 @@ class Document(OpenImage):
                 self.show(self.name)
 
     def _present(self, image: LoadedImage | None) -> None:
-        self.image, self.shown, self._last_activity = image, None, time.monotonic()
+        self.image, self.shown = image, None
         if self.session:
             self.session.restart_clock()
         self.moved.emit()

@@ -1,6 +1,8 @@
 """Whether a loaded image's file has changed, found out without the GUI thread touching it."""
 
 import threading
+import time
+from collections import deque
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
@@ -11,6 +13,7 @@ from dermotrace.core.study.reading.loaded_image import LoadedImage, stamp_now
 from dermotrace.core.study.study import Study
 
 PATIENCE_SECONDS = 0.02
+REMEMBERED_LOOKS = 3
 
 
 class FileWatch(QObject):
@@ -24,21 +27,24 @@ class FileWatch(QObject):
         self._found: WeakKeyDictionary[LoadedImage, Stamp | None] = WeakKeyDictionary()
         self._answered = threading.Event()
         self._answered.set()
+        self._seconds: deque[float] = deque([0.0], REMEMBERED_LOOKS)
 
     def look(self, study: Study, image: LoadedImage) -> Stamp | None:
         """The file's stamp or, if that is slow to come, the last one known.
 
-        It does not wait at all while an earlier look is unanswered.
+        It does not wait at all while an earlier look is unanswered, or if the last few were slow.
         """
 
         def read() -> None:
+            start = time.monotonic()
             self._found[image] = stamp_now(study, image)
+            self._seconds.append(time.monotonic() - start)
             answered.set()
 
-        patience = PATIENCE_SECONDS if self._answered.is_set() else 0
+        is_quick = self._answered.is_set() and min(self._seconds.copy()) < PATIENCE_SECONDS
         self._answered = answered = threading.Event()
         self._lane.submit(read, lambda _: self._tell(image), key="look")
-        answered.wait(patience)
+        answered.wait(PATIENCE_SECONDS if is_quick else 0)
         return self._found.get(image, image.stamp)
 
     def has_changed(self, image: LoadedImage) -> bool:

@@ -113,7 +113,7 @@ class LiveScores(QObject):
             draft.outline,
             bool(image.standing.draft or image.theirs or proposed),
             proposed,
-            session.study.scale(image.name, image.picture.header)[0],
+            document.scale[0],
             None if hidden else session.reference,
             tuple(
                 (reader, colour_of(session.study, reader), work, work.accepted)

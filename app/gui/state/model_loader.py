@@ -1,10 +1,10 @@
 """The model, loaded and run in a lane of its own."""
 
 import ctypes
-import gc
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,17 +13,41 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from dermotrace.app.gui.common.workers import Workers
+from dermotrace.app.gui.state.garbage import long_lived
 from dermotrace.core.errors import UserError
 from dermotrace.core.progress import Cancelled
+from dermotrace.core.study.study import Study
+from dermotrace.models import library
 from dermotrace.models.card import model_hash
 
 if TYPE_CHECKING:
     from dermotrace.models import Segmenter
 
-NEEDED_MEANWHILE = ("scipy.spatial", "skimage.measure._find_contours", "PIL.PngImagePlugin")
+NEEDED_MEANWHILE = ("scipy.spatial", "PIL.PngImagePlugin")
 """Another lane that imported these during torch's dlopen would wait for it, holding the GIL."""
 PAINT_SECONDS = 0.08
 """Long enough for the first picture and the icons to be up before the import competes."""
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """The model that is to be used, or the `error` that says why there is none.
+
+    With neither, it is still being looked for.
+    """
+
+    path: Path = Path()
+    hash: str = ""
+    error: Exception | None = None
+
+    @classmethod
+    def for_study(cls, study: Study | None) -> "ModelFile":
+        """The study's, if it has fixed one, and otherwise the library's. This reads files."""
+        try:
+            path = library.for_study(study) if study else library.in_use().path
+            return cls(path, model_hash(path))
+        except (UserError, OSError) as error:
+            return cls(error=error)
 
 
 class ModelLoader(QObject):
@@ -40,10 +64,12 @@ class ModelLoader(QObject):
         self._path: Path | None = None
         self._told = ""
 
-    def use(self, path: Path) -> None:
-        if model_hash(path) != self.hash or self.failure:
-            self.name, self.hash, self.failure = path.stem, model_hash(path), ""
-            self.segmenter, self._path = None, path
+    def use(self, model: ModelFile) -> None:
+        if model.error:
+            self.do_without(model.error)
+        elif model.hash != self.hash:
+            self.name, self.hash, self.failure = model.path.stem, model.hash, ""
+            self.segmenter, self._path = None, model.path if model.hash else None
             self.changed.emit()
 
     def do_without(self, error: Exception) -> None:
@@ -104,8 +130,7 @@ def _import_torch_gently() -> None:
 
     ctypes lets go of the GIL around a call, so its libraries are opened that way first.
     """
-    gc.disable()
-    try:
+    with long_lived():
         for module in NEEDED_MEANWHILE:
             import_module(module)
         if sys.platform == "linux" and (spec := find_spec("torch")) and spec.origin:
@@ -113,6 +138,3 @@ def _import_torch_gently() -> None:
             for name in ("libtorch_global_deps.so", "libtorch_cpu.so", "libtorch.so"):
                 ctypes.CDLL(None).dlopen(bytes(folder / name), 1)
         import torch  # noqa: F401
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -10,6 +10,7 @@ from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.images.drawing import OUTLINE
+from dermotrace.core.picture import Spacing
 from dermotrace.core.storage.records import Label, Revision
 from dermotrace.core.study.labels import Markings, labels_of
 from dermotrace.core.study.reading import LoadedImage, ReadingSession, Step
@@ -102,6 +103,13 @@ class OpenImage(QObject):
     def guide(self) -> Guide:
         picture, proposal = self.image and self.image.picture, self.proposal
         return Guide(picture.pixels if picture else None, proposal.logits if proposal else None)
+
+    @property
+    def scale(self) -> tuple[Spacing | None, str]:
+        """The open image's millimetres per pixel, if known, and their source."""
+        if self.study and self.image and self.image.picture:
+            return self.study.last_scale(self.image.name, self.image.picture.header)
+        return None, ""
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """Images made ready ahead of the reader: decoded, recognised and outlined."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from dermotrace.models import Segmenter
 
 KEPT = 12
+PAINT_SECONDS = 0.015
+HURRY_SECONDS = 0.2
+"""A reader who moves on sooner than this is paging through."""
+REPEAT_SECONDS = 0.08
+"""A held key repeats sooner than this."""
 
 
 class Prefetcher(QObject):
@@ -28,14 +34,20 @@ class Prefetcher(QObject):
 
     def __init__(self, workers: Workers, model: ModelLoader) -> None:
         super().__init__(workers)
-        self.lane, self._model = workers.lane("prefetch"), model
+        self.lane, self._model = workers.lane("prefetch", threads=2), model
         self._session: ReadingSession | None = None
         self._images: dict[str, LoadedImage] = {}
         self._wanted: Sequence[str] = ()
         self._reading: set[str] = set()
+        self._moved_at = 0.0
         self._files = FileWatch(workers)
         self._files.changed.connect(self._read_again)
         model.changed.connect(self._outline_wanted)
+
+    @property
+    def upcoming(self) -> LoadedImage | None:
+        """The image that is most likely to be next, if it is loaded."""
+        return self._images.get(self._wanted[1]) if len(self._wanted) > 1 else None
 
     def reset(self, session: ReadingSession | None) -> None:
         self._session = session
@@ -44,6 +56,17 @@ class Prefetcher(QObject):
         self._images, self._wanted, self._reading = {}, (), set()
         self.lane.clear()
         self._model.lane.clear()
+
+    def put(self, image: LoadedImage) -> None:
+        """Take an image that was loaded elsewhere."""
+        self._images[image.name] = image
+
+    def give_way(self, *, to_painting: bool) -> None:
+        """The reader moves on. Let the paint go first or, while they page through, the decoding."""
+        before, self._moved_at = self._moved_at, time.monotonic()
+        hurrying = self._moved_at - before < HURRY_SECONDS
+        self.lane.delay(PAINT_SECONDS if to_painting and not hurrying else 0)
+        self._model.lane.delay(REPEAT_SECONDS if hurrying else PAINT_SECONDS)
 
     def get(self, name: str) -> LoadedImage | None:
         """The image, if it is ready and neither its file nor the work on it has changed since.
@@ -126,14 +149,16 @@ def traced(proposal: Proposal, style: Style) -> Proposal:
     return styled
 
 
+def with_traced_proposal(image: LoadedImage, style: Style) -> LoadedImage:
+    image.proposal = image.proposal and traced(image.proposal, style)
+    return image
+
+
 def _read(
     study: Study, name: str, model: str, colleague: str, style: Style, begun: set[str]
 ) -> LoadedImage:
     begun.add(name)
-    image = load_image(study, name, model, colleague)
-    if image.proposal:
-        image.proposal = traced(image.proposal, style)
-    return image
+    return with_traced_proposal(load_image(study, name, model, colleague), style)
 
 
 def _propose(study: Study, image: LoadedImage, segmenter: "Segmenter", style: Style) -> Proposal:

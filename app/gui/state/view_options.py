@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from dermotrace.core.settings import read_settings, remember
+from dermotrace.app.gui.state.preferences import Preferences
 
 REMEMBERED = ("zoom_to_lesion", "reference", "proposal", "readers", "diameters")
 
@@ -41,9 +41,9 @@ class Look:
 class ViewOptions(QObject):
     changed = Signal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, preferences: Preferences) -> None:
         super().__init__(parent)
-        saved = read_settings().look
+        self._preferences, saved = preferences, preferences.now.look
         self.look = Look(**{name: saved[name] for name in REMEMBERED if name in saved})
 
     def set(self, name: str, value: object) -> None:
@@ -51,4 +51,5 @@ class ViewOptions(QObject):
             self.look = replace(self.look, **{name: value})  # type: ignore[arg-type]
             self.changed.emit()
             if name in REMEMBERED:
-                remember(look={name: getattr(self.look, name) for name in REMEMBERED})
+                kept = {name: getattr(self.look, name) for name in REMEMBERED}
+                self._preferences.remember(look=kept)

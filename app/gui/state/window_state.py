@@ -7,6 +7,7 @@ from dermotrace.app.gui.state.document import Document
 from dermotrace.app.gui.state.image_queue import ImageQueue
 from dermotrace.app.gui.state.live_scores import LiveScores
 from dermotrace.app.gui.state.model_loader import ModelLoader
+from dermotrace.app.gui.state.preferences import Preferences
 from dermotrace.app.gui.state.prefetch import Prefetcher
 from dermotrace.app.gui.state.saver import Saver
 from dermotrace.app.gui.state.study_fields import StudyFields
@@ -20,6 +21,7 @@ class WindowState(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.workers = workers = Workers(self)
+        self.preferences = Preferences(workers)
         self.model = ModelLoader(workers)
         self.saver = Saver(workers)
         self.prefetcher = Prefetcher(workers, self.model)
@@ -28,4 +30,4 @@ class WindowState(QObject):
         self.queue = ImageQueue(document, workers, self.model, self.fields)
         self.scores = LiveScores(document, workers.lane("scores", behind=self.prefetcher.lane))
         self.thumbnails = Thumbnails(document, workers, self.model, behind=self.prefetcher.lane)
-        self.options = ViewOptions(self)
+        self.options = ViewOptions(self, self.preferences)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
@@ -48,26 +49,47 @@ class LoadedImage:
         return self.identity.stamp if self.identity else None
 
 
+@dataclass(frozen=True)
+class Decoded:
+    """A file's preview, or the `error` in reading it, with the file's `stamp` from just before."""
+
+    stamp: Stamp | None
+    picture: Picture | None = None
+    error: str = ""
+
+    @classmethod
+    def of(cls, path: Path) -> "Decoded":
+        stamp = stamp_of(path)
+        try:
+            return cls(stamp, read_preview(path))
+        except UserError as error:
+            return cls(stamp, error=str(error))
+
+
 def stamp_now(study: Study, image: LoadedImage) -> Stamp | None:
     """That of the file which has the image's name by now. None if it is out of reach."""
     return stamp_of(study.folder / original(image.name))
 
 
 def load_image(
-    study: Study, name: str, model: str = "", colleague: str = "", *, pixels: bool = True
+    study: Study,
+    name: str,
+    model: str = "",
+    colleague: str = "",
+    *,
+    pixels: bool = True,
+    decoded: Decoded | None = None,
 ) -> LoadedImage:
     """Read an image, the work on it, and any proposal by `model` that is in the cache.
 
     Without `pixels` it has no picture, which is enough to decide on it from a thumbnail.
+    `decoded` is its file, if that has been read already.
     """
-    image, before = LoadedImage(name), stamp_of(study.folder / name)
-    try:
-        image.picture = read_preview(study.folder / name) if pixels else None
-    except UserError as error:
-        image.error = str(error)
+    decoded = decoded or (Decoded.of(study.folder / name) if pixels else Decoded(None))
+    image = LoadedImage(name, decoded.picture, error=decoded.error)
     try:
         identity = (
-            Identity.of(study.folder, name, image.picture, before)
+            Identity.of(study.folder, name, image.picture, decoded.stamp)
             if pixels
             else study.identify(name)
         )

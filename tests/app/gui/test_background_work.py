@@ -34,7 +34,8 @@ def test_a_lane_drops_stale_tasks_and_keeps_its_place_behind_another(qapp):
     assert not workers.busy
     first.release()
     wait_until(lambda: not workers.busy)
-    workers.close()
+    for lane in workers.stop():
+        lane.join()
     assert sorted(map(str, results)) == ["2", "second_0"]
 
 

@@ -63,8 +63,9 @@ class Border(Tool):
         if self._held_point is not None:
             self.preview = self._point_moved(gesture, self._held_point)
         elif gestures.meaning(draft.outline, path, pixel) == Meaning.DRAG:
-            grab = gestures.grabbed(draft.outline, path, pixel)
-            self._pull = self._pull or Pull(draft, grab, self.in_image(self.size))
+            self._pull = self._pull or Pull(
+                draft, gestures.grabbed(draft.outline, path, pixel), self.in_image(self.size)
+            )
         else:
             self._pull = None
 

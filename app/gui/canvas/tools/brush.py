@@ -1,7 +1,6 @@
 """The brush and the eraser."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPen
+from PySide6.QtGui import QColor
 
 from dermotrace.app.gui.canvas.painting import Pen
 from dermotrace.app.gui.canvas.tools.tool import Gesture, Tool
@@ -26,9 +25,7 @@ class Brush(Tool):
         if gesture := self.gesture:
             colour = QColor("black" if self._is_erasing(gesture) else self.document.colour)
             colour.setAlpha(100)
-            round_ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
-            pen.painter.setPen(QPen(colour, 2 * self.size, *round_ends))
-            pen.painter.drawPolyline([self.view.to_canvas(point) for point in gesture.points])
+            pen.track(gesture.points, colour, self.size)
         if self.pointer:
             pen.circle(self.pointer, self.size, "white")
 

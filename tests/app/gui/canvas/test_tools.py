@@ -174,7 +174,9 @@ def test_wheel_and_pinch_zoom_about_the_pointer_and_space_pans(hands):
     before = canvas.view
     QTest.keyPress(canvas, Qt.Key.Key_Space)
     hands.stroke([(200, 150), (210, 150)], release=False)
-    assert (canvas.view.x, hands.outline) == (pytest.approx(before.x + 10 * before.scale), disc())
+    ratio = canvas.devicePixelRatioF()
+    moved = round(10 * before.scale * ratio) / ratio  # by whole pixels of the screen
+    assert (canvas.view.x, hands.outline) == (pytest.approx(before.x + moved), disc())
 
 
 def test_the_outline_is_painted_where_the_picture_says(hands):
