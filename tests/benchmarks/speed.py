@@ -22,6 +22,7 @@ from pathlib import Path
 
 import forward_passes
 import numpy as np
+import opening
 import shapely
 import studies
 import torch
@@ -99,7 +100,7 @@ class Bench:
             os.link(source, folder / f"img_{number:06d}.jpg")
         return folder
 
-    def window(self, scenario, folder, size=None, *, peer=True, repeats=1):
+    def window(self, scenario, folder, size=None, *, peer=True, repeats=1, environment=()):
         """Our medians and labelme's."""
         results = []
         for name, python in (("dermotrace", sys.executable), ("labelme", peer and self.labelme)):
@@ -121,6 +122,7 @@ class Bench:
                     | places
                     | quiet
                     | {"SIZE": json.dumps(size), "LAUNCHED": str(time.time())}
+                    | dict(environment)
                 )
                 command = [python, Path(__file__).with_name("windows.py"), name, scenario, folder]
                 runs.append(
@@ -139,11 +141,19 @@ class Bench:
         ours, theirs = self.window("launch", self.folder(12, 20), repeats=3)
         row("Launch to first image, 12 MP", ours["image"], "labelme", theirs.get("image"))
         row("Launch to first outline", ours["outline"])
+        for each in opening.reopening(self):
+            row(*each)
 
     def folders(self):
         for count in (20, 10_000, 100_000):
             ours, theirs = self.window("open_folder", self.folder(1, count), peer=count <= 10_000)
             row(f"Open {count:,} files", ours["open"], "labelme", theirs.get("open"))
+        for each in opening.large(self):
+            row(*each)
+
+    def share(self):
+        for each in opening.share(self):
+            row(*each)
 
     def paging(self):
         for megapixels in SIZES:
@@ -357,8 +367,8 @@ class Bench:
 
 
 PARTS = (
-    "launch folders paging editing stalls memory review network segment metrics exports study "
-    "commands"
+    "launch folders share paging editing stalls memory review network segment metrics exports "
+    "study commands"
 )
 
 
