@@ -6,6 +6,7 @@ from html import escape
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 WIDTH, HEIGHT = 520, 300
 LEFT, RIGHT, TOP, BOTTOM = 62, 16, 32, 46
@@ -27,9 +28,9 @@ class Figure(Protocol):
     def svg(self, ink: str = ...) -> str: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chart:
-    """Points, which `joined` connects in order. `levels` are labelled horizontal lines.
+    """N×2 points, which `joined` connects in order. `levels` are labelled horizontal lines.
 
     `names` says which image each point is, if it is one.
     """
@@ -37,7 +38,7 @@ class Chart:
     title: str
     x_label: str
     y_label: str
-    points: list[tuple[float, float]]
+    points: ArrayLike
     names: tuple[str, ...] = ()
     levels: tuple[tuple[float, str], ...] = ()
     joined: bool = False
@@ -47,7 +48,7 @@ class Chart:
         x, y = np.reshape(self.points, (-1, 2)).T
         return round_ticks(x), round_ticks(np.append(y, [level for level, _ in self.levels]))
 
-    def positions(self, points: list[tuple[float, float]]) -> np.ndarray:
+    def positions(self, points: ArrayLike) -> np.ndarray:
         """Where data points fall in the drawing, which is `WIDTH` by `HEIGHT`."""
         (x, y), (across, up) = np.reshape(points, (-1, 2)).T, self.ticks
         return np.column_stack(

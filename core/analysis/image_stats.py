@@ -169,7 +169,7 @@ class Scorer:
             return row
         works = study.works_on(name)
         others = [work for work in works if work is not own and work.latest]
-        row.left_out, row.patient = is_left_out(study, name), self.patients.get(name, name)
+        row.left_out, row.patient = is_left_out(works), self.patients.get(name, name)
         row.colleagues = tuple(
             ImageStats(name, w.journal.reader, w.state, left_out=row.left_out, patient=row.patient)
             for w in others
@@ -183,10 +183,7 @@ class Scorer:
 
     def proposal(self, name: str, reader: str | None = None) -> tuple[Keyed | None, str]:
         """The proposal that a reader worked from, or else the present one, and its model."""
-        work = self.study.work(name, reader)
-        if work and (record := _worked_from(work)):
-            return Keyed.stored(work, record), record.model
-        return self._present_proposal(name)
+        return self._proposal_of(name, self.study.work(name, reader))
 
     def plain_proposal(self, name: str, model: str) -> Keyed | None:
         """The model's own proposal, before any reader's style."""
@@ -201,7 +198,9 @@ class Scorer:
         revision = _scored_revision(work) if work else None
         return Keyed.stored(work, revision) if work and revision else None
 
-    def _present_proposal(self, name: str) -> tuple[Keyed | None, str]:
+    def _proposal_of(self, name: str, work: Work | None) -> tuple[Keyed | None, str]:
+        if work and (record := _worked_from(work)):
+            return Keyed.stored(work, record), record.model
         if stored := _stored(self.study.works_on(name)).get(self.model):
             return stored, self.model
         if proposal_cache.fresh_confidence(self.study, name, self.model) is not None:
@@ -235,7 +234,7 @@ class Scorer:
     def _fill(self, row: ImageStats, owners: Sequence[Work | None], works: list[Work]) -> None:
         """`owners` has the work of the row's reader and of each colleague, and `works` all."""
         study, name, readers = self.study, row.name, [row, *row.colleagues]
-        seen = [self.proposal(name, reader.reader) for reader in readers]
+        seen = [self._proposal_of(name, work) for work in owners]
         if not (seen[0][0] or works or self._rivals):
             return
         spacing, scale = study.scale(name)
@@ -248,13 +247,13 @@ class Scorer:
             self._fill_reader(reader, work, proposal, truth, cached)
             if proposal:
                 proposals[model] = proposal
-        pairing = Pairing(cached, name, row.patient, proposals | _stored(works))
+        pairing = Pairing(cached, name, row.patient, works, proposals | _stored(works))
         row.pairs = pairs = list(pairing.between_readers())
         if self.reference and truth:
             pairs += pairing.against(self.reference, truth)
         elif not self.reference:
             pairs += pairing.against_proposals()
-        row.labels = tuple(label_pairs.label_pairs(study, self.reference, name))
+        row.labels = tuple(label_pairs.label_pairs(study, self.reference, name, works))
         self._has_worked |= cached.has_worked
 
     def _fill_reader(

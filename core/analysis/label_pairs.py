@@ -25,12 +25,13 @@ class Pair:
     dice: float
 
 
-def label_pairs(study: Study, reference: Reference | None, name: str) -> Iterator[Pair]:
+def label_pairs(
+    study: Study, reference: Reference | None, name: str, works: list[Work]
+) -> Iterator[Pair]:
     """For the labels that are not hidden, among those who have looked for them and accepted."""
-    works = study.works_on(name)
     if not any(revision.labels for work in works for revision in work.all(Revision)):
         return
-    works.sort(key=lambda work: work.journal.reader)
+    works = sorted(works, key=lambda work: work.journal.reader)
     for label in (label for label in labels_of(study) if not label.hidden):
         opinions = {
             work.journal.reader: (Keyed.of_label(work, last, label), _is_own(work, last, label))

@@ -1,8 +1,9 @@
 """Every two outlines of one image that a study's figures compare."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import combinations
+from operator import attrgetter
 from typing import NamedTuple
 
 from dermotrace.core.analysis.cached_scores import CachedScores
@@ -62,18 +63,25 @@ class _Side(NamedTuple):
 
 
 class Pairing:
-    """The pairs of one image. `proposals` are each model's own, by its hash."""
+    """The pairs of one image, from every reader's work and, by its hash, each model's proposal."""
 
     def __init__(
-        self, cached: CachedScores, name: str, patient: str, proposals: Mapping[str, Keyed]
+        self,
+        cached: CachedScores,
+        name: str,
+        patient: str,
+        works: Sequence[Work],
+        proposals: Mapping[str, Keyed],
     ) -> None:
         self._cached, self._name, self._patient = cached, name, patient
-        works = sorted(cached.study.works_on(name), key=lambda work: work.journal.reader)
-        self._models = {
-            model: _Side(model, shape, taught=any(work.has_taught(model) for work in works))
-            for model, shape in proposals.items()
-        }
-        self._readings = {work: side for work in works if (side := _reading(work))}
+        self._models = {model: _Side(model, shape) for model, shape in proposals.items()}
+        self._readings, self._is_judged = dict[Work, _Side](), False
+        for work in sorted(works, key=attrgetter("journal.reader")):
+            self._is_judged |= work.has_judged
+            if side := _reading(work):
+                self._readings[work] = side
+            for model in filter(work.has_taught, proposals):
+                self._models[model] = self._models[model]._replace(taught=True)
 
     def between_readers(self) -> Iterator[Pair]:
         sides = list(self._readings.values())
@@ -83,24 +91,26 @@ class Pairing:
             repeat = self._cached.study.work(repeat_of(self._name), side.name)
             if repeat and (again := _reading(repeat)):
                 yield self._pair(Kind.REPEAT, again, side)
-            if len(others := [other for other in sides if other is not side]) > 1:
+            if len(sides) > 2:
+                others = [other for other in sides if other is not side]
                 shape = Keyed.combined([self._cached.shared(o.shape) for o in others], majority)
                 assisted = any(other.assisted for other in others)
                 yield self._pair(Kind.MAJORITY, side, _Side(MAJORITY, shape, assisted))
 
     def against(self, reference: Reference, truth: Keyed) -> Iterator[Pair]:
         """Each model, each reader and the final outline, unless that is the reference itself."""
-        second, final = _Side(reference.label, truth), FinalOutlines(self._cached.study)
+        second = _Side(reference.label, truth)
         for model in self._models.values():
             yield self._pair(Kind.MODEL, model, second)
         for work, side in self._readings.items():
-            if (seen := seen_proposal(work)) and isinstance(work.plain_proposal, Styled):
+            if isinstance(work.plain_proposal, Styled) and (seen := seen_proposal(work)):
                 name, shape = f"{seen.model} {side.name}", Keyed.stored(work, seen)
                 styled = self._models[seen.model]._replace(name=name, shape=shape)
                 yield self._pair(Kind.STYLED, styled, second)
             if side.name != reference.label:
                 yield self._pair(Kind.READER, side, second)
-        if not isinstance(reference, FinalOutlines) and (settled := final.of(self._name)):
+        may_be_final = self._is_judged and not isinstance(reference, FinalOutlines)
+        if may_be_final and (settled := FinalOutlines(self._cached.study).of(self._name)):
             yield self._pair(Kind.FINAL, _Side("Final outlines", settled, assisted=True), second)
 
     def against_proposals(self) -> Iterator[Pair]:

@@ -13,7 +13,7 @@ from dermotrace.core.picture import Spacing
 CHORDS = 400
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Measurements:
     """Lengths are in `unit`, the area in its square, and the lines' ends in image pixels.
 

@@ -1,6 +1,6 @@
 """How well one mask agrees with a reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,7 @@ FAILURE = 0.65
 """ISIC counts a Jaccard index under this as a failure, and as 0 in the thresholded index."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Scores:
     """Ratios run from 0 to 1. Distances are in `unit`, and None if just one mask is empty."""
 
@@ -32,7 +32,7 @@ class Scores:
     unit: str
 
     def as_dict(self) -> dict[str, float | str | None]:
-        return dict(vars(self))
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def compare(mask: ArrayLike, reference: ArrayLike, spacing: Spacing | None = None) -> Scores:

@@ -67,9 +67,13 @@ def final_of(study: Study, name: str) -> Final | None:
 
 def finals_of(study: Study) -> dict[str, Final]:
     """By image, for those that have one."""
-    works = (pair for reader in study.readers for pair in dict(study.works(reader)).items())
-    judged = [name for name, work in works if work.has_judged]
-    return {name: final for name in dict.fromkeys(judged) if (final := final_of(study, name))}
+    return {name: final for name in judged_images(study) if (final := final_of(study, name))}
+
+
+def judged_images(study: Study) -> list[str]:
+    """Those on which any second reader has given a verdict or settled a consensus."""
+    works = (dict(study.works(reader)) for reader in study.readers)
+    return list(dict.fromkeys(n for own in works for n, work in own.items() if work.has_judged))
 
 
 def _standing(work: Work) -> list[Verdict | Settlement]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+import numpy as np
+
 from dermotrace.core.analysis.charts import Chart
 from dermotrace.core.analysis.findings.series import (
     AGAINST_REFERENCE,
@@ -65,7 +67,9 @@ def against_reference(
     if scored:
         points = [(r.confidence or 0.0, r.model_scores.dice) for r in scored if r.model_scores]
         names = tuple(row.name for row in scored)
-        section.charts.append(Chart("Dice of each proposal", "confidence", "Dice", points, names))
+        section.charts.append(
+            Chart("Dice of each proposal", "confidence", "Dice", np.array(points), names)
+        )
     return section
 
 
@@ -182,7 +186,7 @@ def _overlap(title: str, series: Sequence[Series]) -> Section:
 
 
 def _of_models(rows: Sequence[ImageStats], series: Sequence[Series]) -> Iterator[str]:
-    if taught := sum(any(pair.taught for pair in row.pairs) for row in rows):
+    if taught := len({pair.image for row in rows for pair in row.pairs if pair.taught}):
         yield f"Left out for a model that was fine-tuned on them: {counted(taught, 'image')}."
     empty = Counter(one.first for one in series for pair in one.pairs if not pair.sizes[0].area)
     for model, count in empty.items():

@@ -67,7 +67,7 @@ def size_section(
 
 def _agreement(series: Series, measure: str, unit: str) -> SizeAgreement | None:
     pairs = [pair for pair in series.pairs if pair.scores.unit == unit]
-    table = np.reshape([[getattr(size, measure) for size in pair.sizes] for pair in pairs], (-1, 2))
+    table = np.reshape([getattr(size, measure) for pair in pairs for size in pair.sizes], (-1, 2))
     patients, differences = [pair.patient for pair in pairs], table[:, 0] - table[:, 1]
     if not (limits := limits_of_agreement(differences, patients)):
         return None
@@ -76,7 +76,7 @@ def _agreement(series: Series, measure: str, unit: str) -> SizeAgreement | None:
         series.full_title,
         f"mean of the two {MEASURES[measure]}s, {unit}",
         f"first − second, {unit}",
-        list(zip(table.mean(axis=1), differences, strict=True)),
+        np.column_stack([table.mean(axis=1), differences]),
         tuple(pair.image for pair in pairs),
         (
             (limits.bias.value, "bias"),
