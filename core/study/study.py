@@ -39,14 +39,18 @@ SAME_SCALE = 0.02
 class Study(StudyFolder):
     """A folder of images, opened for one reader. It shows everyone's work, and adds to theirs.
 
-    Args:
-        folder: The images, in it and below it.
-        reader: Whose work is added to. By default, the name last chosen, or the login name.
+    Parameters
+    ----------
+    folder
+        The images, in it and below it.
+    reader
+        Whose work is added to. By default, the name last chosen, or the login name.
 
-    Example:
-        >>> study = Study.settled(Path("clinic"), "Ann")
-        >>> study.record(study.identify("mole.jpg"), Note(text="left arm"))
-        >>> study.save()
+    Examples
+    --------
+    >>> study = Study.settled(Path("clinic"), "Ann")
+    >>> study.record(study.identify("mole.jpg"), Note(text="left arm"))
+    >>> study.save()
     """
 
     @property

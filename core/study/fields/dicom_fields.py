@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dermotrace.core.errors import UserError
-from dermotrace.core.images.file_names import SUFFIXES, suffix
+from dermotrace.core.images.file_names import PLAIN_SUFFIXES, suffix
 from dermotrace.core.images.read import reading
 from dermotrace.core.study.fields.dates import standard_dates
 from dermotrace.core.study.fields.roles import Roles
@@ -23,7 +23,7 @@ KEYWORDS = {
 
 def is_dicom(name: str) -> bool:
     """For an image that has been listed. DICOM files often have no suffix."""
-    return suffix(name) in ("dcm", "dicom") or suffix(name) not in SUFFIXES
+    return suffix(name) not in PLAIN_SUFFIXES
 
 
 def dicom_fields(path: Path) -> dict[str, str]:
