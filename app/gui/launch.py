@@ -9,8 +9,11 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from dermotrace import resources
-from dermotrace.app.gui.common.theme import apply_theme
-from dermotrace.app.gui.window import Window
+from dermotrace.app.gui.state.garbage import long_lived
+
+with long_lived():  # collections would take a tenth of the time
+    from dermotrace.app.gui.common.theme import apply_theme
+    from dermotrace.app.gui.window import Window
 
 SWITCH_SECONDS = 0.0005
 """Qt lets go of the GIL at each call, and a busy lane would keep it for Python's default 5 ms."""
