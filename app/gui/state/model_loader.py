@@ -3,8 +3,9 @@
 import ctypes
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,10 +24,10 @@ from dermotrace.models.card import model_hash
 if TYPE_CHECKING:
     from dermotrace.models import Segmenter
 
-NEEDED_MEANWHILE = ("scipy.spatial", "PIL.PngImagePlugin")
+FOR_SCORES = "scipy.spatial", "PIL.PngImagePlugin"
 """Another lane that imported these during torch's dlopen would wait for it, holding the GIL."""
-PAINT_SECONDS = 0.08
-"""Long enough for the first picture and the icons to be up before the import competes."""
+PAINT_SECONDS = 0.05
+"""Long enough for the first picture to be up before the import competes."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class ModelLoader(QObject):
     def __init__(self, workers: Workers) -> None:
         super().__init__(workers)
         self.lane, self._loading = workers.lane("propose"), workers.lane("load model")
+        self._afterwards = workers.lane("imports", behind=self.lane)
         self.name = self.hash = self.failure = ""
         self.segmenter: Segmenter | None = None
         self._path: Path | None = None
@@ -77,13 +79,20 @@ class ModelLoader(QObject):
         self.notice.emit(f"There is no model to outline with, but you can draw by hand. {error}")
         self.changed.emit()
 
-    def warm_up(self) -> None:
-        """Start loading. Called any sooner than this, it would delay the first picture."""
+    def warm_up(self, *, awaited: bool = False) -> None:
+        """Start loading. Called any sooner than this, it would delay the first picture.
+
+        If it is `awaited` for the outline on the screen, there is nothing to score until then.
+        """
+
+        def loaded(_: None) -> None:
+            self.tell()
+            self._afterwards.submit(partial(_import, FOR_SCORES))
+
         if path := self._path:
             self._path = None
-            self._loading.submit(
-                lambda: self._load(path), lambda _: self.tell(), self.do_without, key="load"
-            )
+            load = partial(self._load, path, () if awaited else FOR_SCORES)
+            self._loading.submit(load, loaded, self.do_without, key="load")
 
     def for_job(self) -> "Callable[[], Segmenter] | None":
         """What a job calls for the model before each image. It lets the open image go first."""
@@ -114,9 +123,10 @@ class ModelLoader(QObject):
                 self.notice.emit(self.segmenter.notice)
             self.changed.emit()
 
-    def _load(self, path: Path) -> None:
+    def _load(self, path: Path, first: Sequence[str]) -> None:
         if "torch" not in sys.modules:
             time.sleep(PAINT_SECONDS)
+            _import(first)
             _import_torch_gently()
         from dermotrace.models import Segmenter
 
@@ -125,14 +135,17 @@ class ModelLoader(QObject):
             self.segmenter = segmenter
 
 
+def _import(modules: Sequence[str]) -> None:
+    for module in modules:
+        import_module(module)
+
+
 def _import_torch_gently() -> None:
     """Importing torch holds the GIL for up to half a second, in dlopen and in garbage collection.
 
     ctypes lets go of the GIL around a call, so its libraries are opened that way first.
     """
     with long_lived():
-        for module in NEEDED_MEANWHILE:
-            import_module(module)
         if sys.platform == "linux" and (spec := find_spec("torch")) and spec.origin:
             folder = Path(spec.origin).parent / "lib"
             for name in ("libtorch_global_deps.so", "libtorch_cpu.so", "libtorch.so"):

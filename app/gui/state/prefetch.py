@@ -125,8 +125,9 @@ class Prefetcher(QObject):
         model = self._model
         model.lane.clear()
         images = [self._images[name] for name in self._wanted if name in self._images]
-        if images:
-            model.warm_up()
+        if images and self._session:
+            is_blank = not (images[0].proposal or images[0].standing.draft)
+            model.warm_up(awaited=is_blank and not self._session.reference)
         if not ((session := self._session) and model.segmenter):
             return
         for image in images:
