@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QFileDialog
 from dermotrace import models
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
-from dermotrace.app.gui.dialogs.export import ExportDialog
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.analysis.charts import Figure
 from dermotrace.core.atomic import replacing
@@ -28,7 +27,7 @@ class ExportController(Controller):
         yield Action(
             "export",
             "Export…",
-            lambda: ExportDialog(self.window, self.state, self._lane, self._written).open(),
+            self._export,
             "File/exchange Toolbar/main",
             Needs.STUDY,
             keys="Ctrl+E",
@@ -36,6 +35,11 @@ class ExportController(Controller):
             prominent=True,
         )
         yield Action("report", "Save a report…", self._report, "File/exchange", Needs.STUDY)
+
+    def _export(self) -> None:
+        from dermotrace.app.gui.dialogs.export import ExportDialog
+
+        ExportDialog(self.window, self.state, self._lane, self._written).open()
 
     def _report(self) -> None:
         if not (session := self.document.session):

@@ -2,19 +2,21 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog
 
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.opening import FolderController
-from dermotrace.app.gui.dialogs.import_preview import ImportDialog, Preview
 from dermotrace.app.gui.panels.workspace import Workspace
-from dermotrace.core.formats.importing import Imported, take
-from dermotrace.core.formats.importing.plan import Choice, Plan
 from dermotrace.core.progress import Progress
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.wording import counted
+
+if TYPE_CHECKING:
+    from dermotrace.app.gui.dialogs.import_preview import Preview
+    from dermotrace.core.formats.importing.plan import Choice, Plan
 
 
 class ImportController(Controller):
@@ -41,6 +43,9 @@ class ImportController(Controller):
         self._read(QFileDialog.getOpenFileName(self.window, "File of outlines")[0])
 
     def _read(self, source: str) -> None:
+        from dermotrace.app.gui.dialogs.import_preview import Preview
+        from dermotrace.core.formats.importing.plan import Plan
+
         if not source or not (session := self.document.session):
             return
 
@@ -50,7 +55,9 @@ class ImportController(Controller):
 
         self.workers.run("Reading the outlines", read, lambda both: self._ask(session, *both))
 
-    def _ask(self, session: ReadingSession, plan: Plan, preview: Preview) -> None:
+    def _ask(self, session: ReadingSession, plan: "Plan", preview: "Preview") -> None:
+        from dermotrace.app.gui.dialogs.import_preview import ImportDialog
+
         def closed(accepted: int) -> None:
             for taken in dialog.seen:
                 if taken.reader or not accepted:  # the reader has seen somebody else's outline
@@ -62,7 +69,9 @@ class ImportController(Controller):
             dialog.finished.connect(closed)
             dialog.open()
 
-    def _take(self, session: ReadingSession, choice: Choice) -> None:
+    def _take(self, session: ReadingSession, choice: "Choice") -> None:
+        from dermotrace.core.formats.importing import Imported, take
+
         study = session.study
 
         def done(result: Imported) -> None:

@@ -7,7 +7,6 @@ from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.panels.banner import HINT, Banner
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.log import log_exception, log_path
-from dermotrace.core.settings import read_settings, remember
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.reading import Change, Step
 
@@ -18,7 +17,7 @@ class MessageController(Controller):
     def __init__(self, window: Workspace) -> None:
         super().__init__(window)
         document, banners = self.document, self.banners
-        self._taught = read_settings().taught
+        self._taught = self.state.preferences.now.taught
         self._notice: tuple[str, list[Step]] | None = None
         self._result: Banner | None = None
         document.accepted.connect(self._retire_result)
@@ -80,7 +79,7 @@ class MessageController(Controller):
     def _end_hint(self) -> None:
         self.banners.dismiss(HINT)
         self._taught = True
-        remember(taught=True)
+        self.state.preferences.remember(taught=True)
 
     def _show_finished(self) -> None:
         self.banners.dismiss(HINT)

@@ -5,10 +5,7 @@ from functools import partial
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.common.widgets import ask
 from dermotrace.app.gui.controllers.controller import Controller
-from dermotrace.app.gui.dialogs.team import AssignDialog, ProgressDialog, SettleDialog
 from dermotrace.app.gui.panels.workspace import Workspace
-from dermotrace.core.study.team.progress import study_counts, team_progress
-from dermotrace.core.study.team.settling import Candidate, find_candidates
 from dermotrace.core.study.worklists import worklists_of
 
 PLACE = "Study/team"
@@ -47,9 +44,14 @@ class TeamController(Controller):
             )
 
     def _assign(self) -> None:
+        from dermotrace.app.gui.dialogs.team import AssignDialog
+
         AssignDialog(self.window, self.document, self._lane).open()
 
     def _show_progress(self) -> None:
+        from dermotrace.app.gui.dialogs.team import ProgressDialog
+        from dermotrace.core.study.team.progress import study_counts, team_progress
+
         if study := self.document.study:
             self._lane.submit(
                 lambda: (team_progress(study), study_counts(study)),
@@ -57,6 +59,9 @@ class TeamController(Controller):
             )
 
     def _settle(self) -> None:
+        from dermotrace.app.gui.dialogs.team import SettleDialog
+        from dermotrace.core.study.team.settling import Candidate, find_candidates
+
         if not (session := self.document.session):
             return
         words = "The readers' outlines of the images that you settle will no longer be hidden."

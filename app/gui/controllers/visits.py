@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.opening import FolderController
-from dermotrace.app.gui.dialogs.link_visits import LinkDialog
-from dermotrace.app.gui.dialogs.visits import VisitsDialog
 from dermotrace.app.gui.panels.workspace import Workspace
-from dermotrace.core.analysis.changes import Visit, visit_of
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage.history import CARRY
 from dermotrace.core.study import visits
@@ -17,6 +15,9 @@ from dermotrace.core.study.fields import Fields
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.core.study.repeats import original
+
+if TYPE_CHECKING:
+    from dermotrace.core.analysis.changes import Visit
 
 
 class VisitController(Controller):
@@ -78,6 +79,8 @@ class VisitController(Controller):
         return [] if self.document.reviewing else self._visits.get(self.document.name, [])
 
     def _compare(self) -> None:
+        from dermotrace.core.analysis.changes import visit_of
+
         session, fields = self.document.session, self.state.fields.visible
         names = self._own_visits()
         if session and names:
@@ -87,7 +90,9 @@ class VisitController(Controller):
                 key="compare",
             )
 
-    def _show(self, session: ReadingSession, current: int, found: list[Visit]) -> None:
+    def _show(self, session: ReadingSession, current: int, found: list["Visit"]) -> None:
+        from dermotrace.app.gui.dialogs.visits import VisitsDialog
+
         if session is self.document.session and not self.window.findChild(VisitsDialog):
             found = [replace(visit, title=session.title(visit.name)) for visit in found]
             dialog = VisitsDialog(self.window, self.document, self._lane, found, current)
@@ -119,6 +124,8 @@ class VisitController(Controller):
             self.banners.say(words, "carried")
 
     def _link(self) -> None:
+        from dermotrace.app.gui.dialogs.link_visits import LinkDialog
+
         session, selected = self.document.session, self.window.selected()
         names = list(dict.fromkeys(map(original, selected)))
         if not session or len(names) < 2:

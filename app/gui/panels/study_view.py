@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QGridLayout, QScrollArea, QWidget
@@ -14,14 +15,14 @@ from dermotrace.app.gui.panels.chart_view import ChartView
 from dermotrace.app.gui.panels.fields import GroupChoice
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.charts import Figure
-from dermotrace.core.analysis.findings import Findings, findings_of
-from dermotrace.core.analysis.findings.conduct import not_outlined
-from dermotrace.core.analysis.groups import asked_for
 from dermotrace.core.analysis.image_stats import GetSegmenter, Scorer
-from dermotrace.core.analysis.sections import Section
 from dermotrace.core.progress import Progress
 from dermotrace.core.study.reading import ReadingSession
 from dermotrace.models import library
+
+if TYPE_CHECKING:
+    from dermotrace.core.analysis.findings import Findings
+    from dermotrace.core.analysis.sections import Section
 
 CHART_SCALE = 0.9
 
@@ -30,7 +31,7 @@ CHART_SCALE = 0.9
 class Survey:
     """`waiting` images are not outlined yet, and `models` are those that could be compared."""
 
-    findings: Findings
+    findings: "Findings"
     waiting: int
     models: list[str]
 
@@ -53,7 +54,7 @@ class StudyView(QScrollArea):
         self.document.changed.connect(self._follow)
 
     @property
-    def sections(self) -> list[Section]:
+    def sections(self) -> list["Section"]:
         return [*self.findings.groups, *self.findings.sections] if self.findings else []
 
     @property
@@ -161,7 +162,7 @@ class StudyView(QScrollArea):
         choices.addStretch()
         return choices
 
-    def _add(self, page: QBoxLayout, section: Section) -> None:
+    def _add(self, page: QBoxLayout, section: "Section") -> None:
         page.addWidget(label(section.title, "lead", wrap=True))
         if section.rows:
             page.addLayout(row(_table(section.columns, section.rows), None))
@@ -172,7 +173,7 @@ class StudyView(QScrollArea):
             page.addLayout(row(*charts[first : first + 2], None))
         page.addSpacing(20)
 
-    def _folded(self, section: Section) -> QBoxLayout:
+    def _folded(self, section: "Section") -> QBoxLayout:
         def unfold() -> None:
             opener.hide()
             self._add(place, section)
@@ -196,6 +197,10 @@ def _work_out(
     rival: str,
     progress: Progress,
 ) -> Survey:
+    from dermotrace.core.analysis.findings import findings_of
+    from dermotrace.core.analysis.findings.conduct import not_outlined
+    from dermotrace.core.analysis.groups import asked_for
+
     names = session.study.names
     rivals = [models.Segmenter.load(rival)] if rival else []
     scorer = Scorer(session, get_segmenter, names if outline else (), rivals)

@@ -7,7 +7,7 @@ from PySide6.QtCore import (
     QTimer,
     Signal,
 )
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QListView
 
 from dermotrace.app.gui.common.widgets import ENTER
@@ -60,11 +60,16 @@ class Tiles(QListView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if not self.queue.names:
+        if self.queue.document.session and not self.queue.names:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.palette().placeholderText().color())
                 flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect().adjusted(12, 24, -12, 0), flags, NO_MATCH)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._names.rowCount() != len(self.queue.names):
+            self._fill()
+        super().showEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in ENTER:
@@ -80,8 +85,10 @@ class Tiles(QListView):
             self.chosen.emit(self.queue.names[index.row()])
 
     def _fill(self) -> None:
+        """A hidden grid waits until it is shown."""
         self.painter.seen = {}
-        self._names.setStringList(self.queue.names)
+        is_wanted = self.isVisible() or not self.isWrapping()
+        self._names.setStringList(self.queue.names if is_wanted else [])
 
     def _scrolled(self) -> None:
         self.thumbnails.look_away()
