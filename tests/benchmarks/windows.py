@@ -10,8 +10,8 @@ import json
 import math
 import os
 import statistics
+import subprocess
 import sys
-import threading
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -219,13 +219,15 @@ def share(kind, folder):
         peer.rest()
 
     def hang():
-        hangs.touch()
-        threading.Timer(2, hangs.unlink).start()
-        peer.read()
-        peer.read()
+        for _ in range(2):
+            peer.read()
+            pause(0.1)
         spin(lambda: not hangs.exists())
 
-    slow, hung = stalls.during(work), stalls.during(hang, peer.rest)
+    slow = stalls.during(work)
+    hangs.touch()
+    with subprocess.Popen(["sh", "-c", 'sleep 2; rm "$SHARE_HANGS"']):  # a thread may not get to
+        hung = stalls.during(hang, peer.rest)
     assert kind is Labelme or peer.window.state.saver.saved
     return result | {"paced": statistics.median(paced), "slow": slow, "hung": hung}
 
