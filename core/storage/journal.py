@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dermotrace.core.errors import UserError, describe
-from dermotrace.core.storage.history import Work
+from dermotrace.core.storage.history import BOOKKEEPING, Work
 from dermotrace.core.storage.naming import LIVE_STORE, store_name
 from dermotrace.core.storage.records import Record, blob_names
 from dermotrace.core.storage.review_folders import ReviewFolder, own_place
@@ -47,7 +47,7 @@ class Journal:
     """Paths in its records are relative to `root`. `add` is instant, and any thread may `flush`.
 
     `works` are by image key, and `study_wide` holds the records that concern no one image.
-    `clock` is the highest that any of its records has.
+    `clock` is the highest that any of its records has, and `is_begun` whether any work is.
     """
 
     def __init__(self, review: ReviewFolder, tag: str, computer: str, reader: str = "") -> None:
@@ -56,6 +56,7 @@ class Journal:
         self.works: dict[str, Work] = {}
         self.study_wide = Work("", self)
         self.clock = 0
+        self.is_begun = False
         self.problems: list[str] = []
         self._name = store_name(tag, computer)
         self._files: dict[Path, _File] = {}
@@ -300,3 +301,5 @@ class Journal:
                 if record.image and record.image not in self.works:
                     self.works[record.image] = Work(record.image, self)
                 self.works.get(record.image, self.study_wide).absorb(record)
+                if record.image and type(record) not in BOOKKEEPING:
+                    self.is_begun = True

@@ -56,9 +56,14 @@ class Study(StudyFolder):
     @property
     def readers(self) -> list[str]:
         """Everyone with work here, and this reader."""
-        journals = [j for j in self._archive.journals if any(w.is_begun for w in j.all_works())]
+        journals = [j for j in self._archive.journals if j.is_begun]
         known = {reader_key(journal.reader): journal.reader for journal in journals}
         return sorted((known | {self._own: self.reader}).values(), key=str.casefold)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether this reader has done more than look at images."""
+        return any(journal.is_own and journal.is_begun for journal in self._archive.journals)
 
     @property
     def colleagues(self) -> list[str]:

@@ -37,7 +37,7 @@ POLL_SECONDS = 4
 LARGE_STUDY = 1000
 """Images, whose records may be enough to be `long_lived`."""
 GLIMPSE_MS = 100
-"""A folder that takes this much longer to open than its first picture shows that meanwhile."""
+"""A folder that takes longer than this to open shows its first picture meanwhile."""
 
 
 class FolderController(Controller):
@@ -53,7 +53,8 @@ class FolderController(Controller):
         self._models = self.workers.lane("find model")
         self._put_aside: tuple[ReadingSession | None, str] = None, ""
         self._glimpse: LoadedImage | None = None
-        self._slow = QTimer(self, singleShot=True, interval=GLIMPSE_MS)
+        self._asked_at = 0.0
+        self._slow = QTimer(self, singleShot=True)
         self._slow.timeout.connect(lambda: self.await_folder(self._glimpse))
         self._glimpsed.connect(self._take_glimpse)
         self.refreshed.connect(window.side.list_references)
@@ -110,6 +111,7 @@ class FolderController(Controller):
         glimpse, warn = self._glimpsed.emit, self.workers.problem.emit
         self.document.save()
         self._moved.stop()
+        self._asked_at = time.monotonic()
         self._lane.submit(work, self._show, partial(self._not_opened, path), key="open")
 
     def await_folder(self, glimpse: LoadedImage | None = None) -> None:
@@ -188,7 +190,8 @@ class FolderController(Controller):
 
     def _take_glimpse(self, glimpse: LoadedImage) -> None:
         self._glimpse = glimpse
-        self._slow.start()
+        waited = round(1000 * (time.monotonic() - self._asked_at))
+        self._slow.start(max(GLIMPSE_MS - waited, GLIMPSE_MS // 5))
 
     def _end_waiting(self) -> tuple[ReadingSession | None, str]:
         """Returns the session and the image that made way for a glimpse."""

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 FOR_SCORES = "scipy.spatial", "PIL.PngImagePlugin"
 """Another lane that imported these during torch's dlopen would wait for it, holding the GIL."""
-PAINT_SECONDS = 0.05
-"""Long enough for the first picture to be up before the import competes."""
+FIRST_PAINT_SECONDS = 0.05
+"""Long enough for the first picture to be up before other work competes."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class ModelLoader(QObject):
 
     def _load(self, path: Path, first: Sequence[str]) -> None:
         if "torch" not in sys.modules:
-            time.sleep(PAINT_SECONDS)
+            time.sleep(FIRST_PAINT_SECONDS)
             _import(first)
             _import_torch_gently()
         from dermotrace.models import Segmenter

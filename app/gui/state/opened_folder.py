@@ -12,6 +12,7 @@ from dermotrace.core.images.listing import scan
 from dermotrace.core.settings import about_folder, remember_folder, remembered_folders
 from dermotrace.core.study.proposal_cache import read_confidences
 from dermotrace.core.study.reading import LoadedImage, ReadingSession, load_image
+from dermotrace.core.study.reading.colours import colour_of
 from dermotrace.core.study.reading.loaded_image import Decoded
 from dermotrace.core.study.reference import Reference, chosen_reference
 from dermotrace.core.study.repeats import original
@@ -65,6 +66,7 @@ def open_folder(
     remember_folder(study.folder, **choices)
     read_confidences(study)
     session = ReadingSession.resume(study, usable_reference(study, warn))
+    colour_of(study, study.reader)  # slow the first time, in a large study
     model = ModelFile.for_study(study)
     session.model = model.hash
     name = name if name in session.names else session.names[0]

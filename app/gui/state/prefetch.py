@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from dermotrace.app.gui.common.workers import Workers
 from dermotrace.app.gui.state.file_watch import FileWatch
-from dermotrace.app.gui.state.model_loader import ModelLoader
+from dermotrace.app.gui.state.model_loader import FIRST_PAINT_SECONDS, ModelLoader
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.editing.style import Style
 from dermotrace.core.study import proposal_cache
@@ -65,7 +65,8 @@ class Prefetcher(QObject):
         """The reader moves on. Let the paint go first or, while they page through, the decoding."""
         before, self._moved_at = self._moved_at, time.monotonic()
         hurrying = self._moved_at - before < HURRY_SECONDS
-        self.lane.delay(PAINT_SECONDS if to_painting and not hurrying else 0)
+        painting = PAINT_SECONDS if self._wanted else FIRST_PAINT_SECONDS
+        self.lane.delay(painting if to_painting and not hurrying else 0)
         self._model.lane.delay(REPEAT_SECONDS if hurrying else PAINT_SECONDS)
 
     def get(self, name: str) -> LoadedImage | None:

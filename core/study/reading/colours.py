@@ -19,8 +19,7 @@ def colour_of(study: Study, reader: str) -> str:
     readers, key = study.readers, reader_key(reader)
     if not (assignments or study.colleagues):
         return PALETTE[0]
-    has_begun = any(work.is_begun for work in list(study.works().values()))
-    state = readers, len(assignments), has_begun
+    state = readers, len(assignments), study.has_begun
     if (known := _known.get(study)) is None or known[0] != state:
         _known[study] = known = state, _by_arrival(study, assignments)
     order = known[1]
