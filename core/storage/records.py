@@ -246,12 +246,16 @@ class Confirmation(Record):
 class Rules(Record):
     """What a study fixes for all its readers.
 
-    Attributes:
-        blind: References and colleagues' outlines are hidden.
-        proposals: Whether proposals are shown. None hides them if `blind`.
-        until_closed: What is hidden stays so until the study is `closed`, and not just until the
-            reader accepts.
-        model: A hash, or "" for each reader's own.
+    Attributes
+    ----------
+    blind
+        References and colleagues' outlines are hidden.
+    proposals
+        Whether proposals are shown. None hides them if `blind`.
+    until_closed
+        What is hidden stays so until the study is `closed`, and not just until the reader accepts.
+    model
+        A hash, or "" for each reader's own.
     """
 
     blind: bool = False

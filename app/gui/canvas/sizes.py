@@ -10,14 +10,8 @@ from dermotrace.app.gui.state.document import Document
 from dermotrace.core.geometry.millimetres import length_of, margin_round
 from dermotrace.core.geometry.outline import Outline, Point
 from dermotrace.core.images import drawing
-from dermotrace.core.picture import Spacing
 
 _margin_round = lru_cache(1)(margin_round)
-
-
-def spacing_of(document: Document) -> Spacing | None:
-    """The open image's scale."""
-    return document.scale[0]
 
 
 def paint_length(pen: Pen, start: Point, end: Point, document: Document) -> None:
@@ -25,14 +19,14 @@ def paint_length(pen: Pen, start: Point, end: Point, document: Document) -> None
     pen.path([start, end], "white", 1.2)
     for point in (start, end):
         pen.dot(point, "white", 2.5)
-    spacing = spacing_of(document)
+    spacing = document.spacing
     length = length_of(start, end, spacing)
     words = f"{length:.2f} mm" if spacing else f"{length:,.0f} px"
     pen.tag(pen.view.to_canvas(max(start, end)) + QPointF(8, 12), words)
 
 
 def paint_margin(pen: Pen, lesion: Outline, millimetres: float, document: Document) -> None:
-    if not (millimetres and (spacing := spacing_of(document))) or lesion.is_empty:
+    if not (millimetres and (spacing := document.spacing)) or lesion.is_empty:
         return
     margin = shapely.clip_by_rect(_margin_round(lesion, spacing, millimetres), 0, 0, *lesion.size)
     words = f"Margin {millimetres:g} mm"

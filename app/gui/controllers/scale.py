@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dermotrace.app.gui.canvas.sizes import spacing_of
 from dermotrace.app.gui.canvas.tools.ruler import Caliper, ScaleTool
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
@@ -102,7 +101,7 @@ class ScaleController(Controller):
                 text = f"{tick:g} mm{', as before' if tick == before else ''}"
                 text += f"\nruler {(len(ruler.ticks) - 1) * tick:g} mm"
                 choices[f"{text}\n{what} {self._length(scale.spacing)}"] = partial(self._set, scale)
-        if spacing := spacing_of(self.document):
+        if spacing := self.document.spacing:
             words += f" This replaces a scale by which the {what} is {self._length(spacing)}."
         self.banners.say(words, "scale", choices | {"Cancel": self._put_down})
 
@@ -115,14 +114,14 @@ class ScaleController(Controller):
             else "The length of that line"
         )
         question = f"{line}, in millimetres:"
-        if spacing_of(self.document):
+        if self.document.spacing:
             question = f"This replaces the image's scale.\n{question}"
         length = ask_millimetres(self.window, "Set scale", question, 1000)
         if length and image is self.document.image:
             self._set(scales.dragged_scale(image.picture.header, start, end, length))
 
     def _set(self, scale: Scale) -> None:
-        before = spacing_of(self.document)
+        before = self.document.spacing
         self._put_down()
         self.document.add(scale, "Set scale")
         what = f"The {'lesion' if self._has_lesion() else 'picture'} is"
@@ -227,7 +226,7 @@ class ScaleController(Controller):
         options = self.state.options
         if options.look.margin:
             options.set("margin", 0.0)
-        elif not spacing_of(self.document):
+        elif not self.document.spacing:
             self.banners.say("A margin in millimetres needs a scale. Press Set scale first.")
         else:
             question = "Millimetres round the lesion:"

@@ -15,11 +15,16 @@ REFERENCE = ""
 class LabelFacts:
     """One label's figures.
 
-    Attributes:
-        area: In the square of `unit`. It is 0 if the label is absent, and None if not looked for.
-        share: How much of the lesion it covers, if there is one.
-        others: The outline of the `REFERENCE` and of each colleague who has looked for it.
-        dice: With each of those. None if both find it absent.
+    Attributes
+    ----------
+    area
+        In the square of `unit`. It is 0 if the label is absent, and None if not looked for.
+    share
+        How much of the lesion it covers, if there is one.
+    others
+        The outline of the `REFERENCE` and of each colleague who has looked for it.
+    dice
+        With each of those. None if both find it absent.
     """
 
     area: float | None

@@ -113,7 +113,7 @@ class LiveScores(QObject):
             draft.outline,
             bool(image.standing.draft or image.theirs or proposed),
             proposed,
-            document.scale[0],
+            document.spacing,
             None if hidden else session.reference,
             tuple(
                 (reader, colour_of(session.study, reader), work, work.accepted)

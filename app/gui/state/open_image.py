@@ -112,6 +112,10 @@ class OpenImage(QObject):
         return None, ""
 
     @property
+    def spacing(self) -> Spacing | None:
+        return self.scale[0]
+
+    @property
     def title(self) -> str:
         """What to call the open image."""
         return self.session.title(self.name) if self.session and self.name else ""

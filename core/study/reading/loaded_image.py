@@ -23,13 +23,20 @@ from dermotrace.core.study.study import Study
 class LoadedImage:
     """An image as it was when it was read. Ask a `ReadingSession` what of it may be shown.
 
-    Attributes:
-        error: Why it cannot be shown, or "". With an `identity` it can still be excluded.
-        standing: The reader's state and draft, as of `revision`, their latest.
-        stored: The proposal that their work began from.
-        proposal: The proposal of the model in use, once there is one.
-        theirs: The colleague's accepted revision and its draft, in a second reading.
-        their_labels: What the colleague marked in that revision.
+    Attributes
+    ----------
+    error
+        Why it cannot be shown, or "". With an `identity` it can still be excluded.
+    standing
+        The reader's state and draft, as of `revision`, their latest.
+    stored
+        The proposal that their work began from.
+    proposal
+        The proposal of the model in use, once there is one.
+    theirs
+        The colleague's accepted revision and its draft, in a second reading.
+    their_labels
+        What the colleague marked in that revision.
     """
 
     name: str
