@@ -9,19 +9,20 @@ import struct
 import numpy as np
 from isal import isal_zlib
 
-from dermotrace.core.picture import Pixels
+from dermotrace.core.picture import Mask, Pixels
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 COLOUR_TYPES = {2: 0, 3: 2}
 """By the array's number of axes: grey, or RGB."""
 NO_FILTER, UP_FILTER = 0, 2
 """PNG's numbers for a row as it is, and for its difference from the row above."""
+STRIP_ROWS = 64
 
 
-def encode(pixels: Pixels, text: bytes = b"") -> bytes:
+def encode(pixels: Pixels | Mask, text: bytes = b"") -> bytes:
     """Encode grey or RGB pixels as a PNG file that holds nothing else, except any `text`.
 
-    `text` is a keyword and its value, with a zero byte between them.
+    Booleans become 0 and 255. `text` is a keyword and its value, with a zero byte between them.
     """
     height, width = pixels.shape[:2]
     header = struct.pack(">2I5B", width, height, 8, COLOUR_TYPES[pixels.ndim], 0, 0, 0)
@@ -33,13 +34,18 @@ def encode(pixels: Pixels, text: bytes = b"") -> bytes:
     return b"".join(parts)
 
 
-def _packed(pixels: Pixels) -> bytes:
-    """The compressed rows, each after its filter's number. A mask packs best with no filter."""
-    rows = pixels.reshape(len(pixels), -1)
-    filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
-    if pixels.ndim == 2:
-        filtered[:, 0], filtered[:, 1:] = NO_FILTER, rows
-    else:
-        filtered[:, 0], filtered[0, 1:] = UP_FILTER, rows[0]
-        np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    return isal_zlib.compress(filtered.data, 1)
+def _packed(pixels: Pixels | Mask) -> bytes:
+    """The compressed rows, each after its filter's number. A few at a time stay in the cache."""
+    rows, packer, parts = pixels.reshape(len(pixels), -1), isal_zlib.compressobj(1), []
+    room, above = np.empty((STRIP_ROWS, 1 + rows.shape[1]), np.uint8), np.zeros_like(rows[0])
+    for top in range(0, len(rows), STRIP_ROWS):
+        strip = rows[top : top + STRIP_ROWS]
+        filtered = room[: len(strip)]
+        if pixels.ndim == 2:  # a mask packs best as it is
+            filtered[:, 0] = NO_FILTER
+            np.multiply(strip, np.uint8(255 if strip.dtype == bool else 1), out=filtered[:, 1:])
+        else:
+            filtered[:, 0], filtered[0, 1:], above = UP_FILTER, strip[0] - above, strip[-1]
+            np.subtract(strip[1:], strip[:-1], out=filtered[1:, 1:])
+        parts.append(packer.compress(filtered.data))
+    return b"".join([*parts, packer.flush()])

@@ -1,5 +1,6 @@
 """DICOM SEG, which refers to its source. A photograph is wrapped as DICOM beside it."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from datetime import datetime
@@ -50,6 +51,7 @@ class SegWriter(Writer):
             )
             segmentation = _segmentation(source, outline, self.labels(item), item)
         if paths[1:]:
+            source.PixelData = io.BytesIO(source.PixelData)  # bytes would be copied twice more
             source.save_as(paths[1], enforce_file_format=True)
         segmentation.save_as(paths[0], enforce_file_format=True)
 

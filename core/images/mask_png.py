@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from dermotrace.core import png
 from dermotrace.core.geometry.outline import Outline
 
@@ -19,9 +17,8 @@ def encode(outline: Outline, *, proposed: bool = False, exported: bool = False) 
 
     So is a reader's `exported` one, so that it is never taken for their reference.
     """
-    pixels = outline.to_mask().view(np.uint8)
-    pixels *= 255
-    return png.encode(pixels, PROPOSAL_MARK if proposed else EXPORT_MARK if exported else MARK)
+    mark = PROPOSAL_MARK if proposed else EXPORT_MARK if exported else MARK
+    return png.encode(outline.to_mask(), mark)
 
 
 def is_proposal(path: Path) -> bool:

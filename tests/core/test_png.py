@@ -14,3 +14,8 @@ def test_pillow_reads_back_the_same_pixels_and_nothing_else(shape):
     picture = Image.open(io.BytesIO(data))
     assert np.array_equal(picture, pixels)
     assert picture.info == {}
+
+
+def test_booleans_become_black_and_white_under_the_text():
+    picture = Image.open(io.BytesIO(png.encode(np.array([[True, False]]), b"Software\0Ours")))
+    assert (np.asarray(picture).tolist(), picture.info) == ([[255, 0]], {"Software": "Ours"})
