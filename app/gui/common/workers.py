@@ -43,7 +43,7 @@ class Lane(QObject):
         self._released = threading.Event()
         self._released.set()
         self._closed = False
-        self._not_before = 0.0
+        self._not_before = self._others_not_before = 0.0
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -79,9 +79,13 @@ class Lane(QObject):
         self._tasks[future] = Task(done, failed or self.report, key)
         future.add_done_callback(self._announce)
 
-    def delay(self, seconds: float) -> None:
-        """Start nothing for a moment, in which the GUI thread has the GIL to itself to paint."""
-        self._not_before = time.monotonic() + seconds
+    def delay(self, seconds: float, others: float = 0.0) -> None:
+        """Start nothing for a moment, in which the GUI thread has the GIL to itself to paint.
+
+        The lanes behind it wait as long, or for `others` seconds if that is longer.
+        """
+        now = time.monotonic()
+        self._not_before, self._others_not_before = now + seconds, now + max(seconds, others)
 
     def hold(self) -> None:
         """Start nothing until `release`. Tests use this to act while work is outstanding."""
@@ -116,10 +120,14 @@ class Lane(QObject):
             if future.cancel():
                 del self._tasks[future]
 
+    @property
+    def _start_time(self) -> float:
+        return self._behind._others_not_before if self._behind else self._not_before
+
     def _wait_for_turn(self) -> None:
         if self._behind and not self._closed:
             self._behind.wait_for_rest()
-        if (seconds := (self._behind or self)._not_before - time.monotonic()) > 0:
+        while not self._closed and (seconds := self._start_time - time.monotonic()) > 0:
             time.sleep(seconds)
         self._released.wait()
 

@@ -29,7 +29,7 @@ class Unresolved:
 class RelinkController(Controller):
     def __init__(self, window: Workspace) -> None:
         super().__init__(window)
-        self._lane = self.workers.lane("relinking")
+        self._lane = self.workers.lane("relinking", behind=self.state.prefetcher.lane)
         self._told: dict[str, str] = {}
         self._conflicts: list[str] = []
         self._scales: list[str] = []

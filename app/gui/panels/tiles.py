@@ -47,6 +47,7 @@ class Tiles(QListView):
         self._soon.timeout.connect(self.repaint_tiles)
         for signal in (thumbnails.arrived, queue.document.changed, state.prefetcher.outlined):
             signal.connect(lambda *_: self._soon.isActive() or self._soon.start())
+        queue.document.moved.connect(self._soon.start)  # and not at all while a key is held
 
     def repaint_tiles(self) -> None:
         self.viewport().update()

@@ -76,6 +76,8 @@ class Document(OpenImage):
 
     def show(self, name: str, upcoming: Sequence[str] = ()) -> None:
         """Put an image on the screen, and get the upcoming ones ready."""
+        if name != self.name:
+            self._prefetcher.await_briefly(name)
         image = self._prefetcher.get(name)
         if (name, image) != (self.name, self.image) or not name:
             self.keep_note()

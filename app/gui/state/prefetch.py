@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,9 @@ HURRY_SECONDS = 0.2
 """A reader who moves on sooner than this is paging through."""
 REPEAT_SECONDS = 0.08
 """A held key repeats sooner than this."""
+PATIENCE_SECONDS = 0.012
+"""An image that comes within this time saves painting the window once without it."""
+Reads = dict[str, Future[LoadedImage]]
 
 
 class Prefetcher(QObject):
@@ -38,7 +42,7 @@ class Prefetcher(QObject):
         self._session: ReadingSession | None = None
         self._images: dict[str, LoadedImage] = {}
         self._wanted: Sequence[str] = ()
-        self._reading: set[str] = set()
+        self._reading: Reads = {}
         self._moved_at = 0.0
         self._files = FileWatch(workers)
         self._files.changed.connect(self._read_again)
@@ -53,9 +57,10 @@ class Prefetcher(QObject):
         self._session = session
         if session:
             session.look_at_file = self._files.look
-        self._images, self._wanted, self._reading = {}, (), set()
+        self._images, self._wanted, self._reading = {}, (), {}
         self.lane.clear()
         self._model.lane.clear()
+        self.lane.delay(FIRST_PAINT_SECONDS if session else 0)
 
     def put(self, image: LoadedImage) -> None:
         """Take an image that was loaded elsewhere."""
@@ -66,8 +71,14 @@ class Prefetcher(QObject):
         before, self._moved_at = self._moved_at, time.monotonic()
         hurrying = self._moved_at - before < HURRY_SECONDS
         painting = PAINT_SECONDS if self._wanted else FIRST_PAINT_SECONDS
-        self.lane.delay(painting if to_painting and not hurrying else 0)
-        self._model.lane.delay(REPEAT_SECONDS if hurrying else PAINT_SECONDS)
+        others = REPEAT_SECONDS if hurrying else PAINT_SECONDS
+        self.lane.delay(painting if to_painting and not hurrying else 0, others)
+        self._model.lane.delay(others)
+
+    def await_briefly(self, name: str) -> None:
+        """If the image is being read just now, give it a moment to arrive."""
+        if (read := self._reading.get(name)) and wait([read], PATIENCE_SECONDS).done:
+            self._arrive(self._reading, read.result())
 
     def get(self, name: str) -> LoadedImage | None:
         """The image, if it is ready and neither its file nor the work on it has changed since.
@@ -107,10 +118,10 @@ class Prefetcher(QObject):
         if self._images.get(image.name) is image:
             self.want(self._wanted)
 
-    def _arrive(self, reading: set[str], image: LoadedImage) -> None:
+    def _arrive(self, reading: Reads, image: LoadedImage) -> None:
         if reading is not self._reading:
             return
-        reading.discard(image.name)
+        reading.pop(image.name, None)
         if self._ready(image.name):  # it was read twice, and the first may have been edited since
             return
         self._images[image.name] = image
@@ -157,10 +168,11 @@ def with_traced_proposal(image: LoadedImage, style: Style) -> LoadedImage:
 
 
 def _read(
-    study: Study, name: str, model: str, colleague: str, style: Style, begun: set[str]
+    study: Study, name: str, model: str, colleague: str, style: Style, begun: Reads
 ) -> LoadedImage:
-    begun.add(name)
-    return with_traced_proposal(load_image(study, name, model, colleague), style)
+    begun[name] = read = Future()
+    read.set_result(with_traced_proposal(load_image(study, name, model, colleague), style))
+    return read.result()
 
 
 def _propose(study: Study, image: LoadedImage, segmenter: "Segmenter", style: Style) -> Proposal:
