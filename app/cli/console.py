@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import typer
-
 from dermotrace.core.progress import Progress, quietly
 
 
@@ -42,4 +40,4 @@ def finish(problems: Iterable[str]) -> None:
     for problem in problems:
         say(problem)
     if problems:
-        raise typer.Exit(1)
+        sys.exit(1)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from dermotrace.app.cli.launching import open_window
 from dermotrace.app.cli.options import Reader, Reference
-from dermotrace.core.errors import UserError
 
 
 def open_folder(
@@ -15,15 +15,7 @@ def open_folder(
     reference: Reference = None,
 ) -> None:
     """Open the window."""
-    from dermotrace.app.display import require_display
-
-    for path in (folder, reference):
-        if path and not path.exists():
-            raise UserError(f"{path} is missing.")
-    require_display()
-    from dermotrace.app.gui.launch import run
-
-    raise Exit(run(folder, reader, reference))
+    raise Exit(open_window(folder, reader, reference))
 
 
 def demo(

@@ -93,4 +93,4 @@ class Tiles(QListView):
 
     def _scrolled(self) -> None:
         self.thumbnails.look_away()
-        self.repaint_tiles()
+        self._soon.start()

@@ -170,7 +170,7 @@ def with_traced_proposal(image: LoadedImage, style: Style) -> LoadedImage:
 def _read(
     study: Study, name: str, model: str, colleague: str, style: Style, begun: Reads
 ) -> LoadedImage:
-    begun[name] = read = Future()
+    begun[name] = read = Future[LoadedImage]()
     read.set_result(with_traced_proposal(load_image(study, name, model, colleague), style))
     return read.result()
 

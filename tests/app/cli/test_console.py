@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from dermotrace.app.cli import main
+from dermotrace.app.cli import COMMAND_NAMES, main
+from dermotrace.app.cli.commands import cli
 from dermotrace.core.images import synthetic
 
 
@@ -17,3 +18,9 @@ def test_redirected_output_keeps_a_name_that_the_code_page_lacks(
     with pytest.raises(SystemExit):
         main([*command.split(), str(tmp_path / "Łódź")])
     assert "Łódź" in pipe.buffer.getvalue().decode("utf-8")
+
+
+def test_no_command_is_taken_for_a_folder_of_its_name():
+    assert set(COMMAND_NAMES) == {
+        c.name for c in (*cli.registered_commands, *cli.registered_groups)
+    }
