@@ -18,6 +18,13 @@ def on_gui_thread():
     return threading.current_thread() is threading.main_thread()
 
 
+def in_window():
+    """Whether the window asks, and neither the test itself nor the launch that precedes it."""
+    stack = {frame.f_globals["__name__"] for frame, _ in traceback.walk_stack(None)}
+    ours = {module for module in stack if module.startswith("dermotrace.app.gui.")}
+    return bool(ours) and "dermotrace.app.gui.launch" not in ours
+
+
 def _where():
     ours = (frame for frame in traceback.extract_stack() if "site-packages" not in frame.filename)
     return " > ".join(f"{frame.name}:{frame.lineno}" for frame in ours)
@@ -28,8 +35,8 @@ class WatchedLock:
         self._lock = lock
 
     def __enter__(self):
-        if on_gui_thread():
-            for share in LISTENERS:
+        for share in LISTENERS if on_gui_thread() else ():
+            if self not in share.taken and in_window():
                 share.taken.add(self)
         self._lock.acquire()
         vars(_thread).setdefault("held", []).append(self)
@@ -68,7 +75,8 @@ class Share:
         if not (isinstance(path, str | os.PathLike) and str(path).startswith(self.folders)):
             return
         if on_gui_thread():
-            self._touches.append(_where())
+            if in_window():
+                self._touches.append(_where())
             return
         for lock in set(getattr(_thread, "held", ())) - set(self._held):
             self._held[lock] = _where()

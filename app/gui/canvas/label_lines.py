@@ -16,6 +16,8 @@ SHADOW = (15, 15, 15, 255)
 CROWDED_FROM = 1500
 """With more vertices than this in view, lines have no halo or shadow, and are not antialiased."""
 SIMPLIFY_FROM = 1500
+DENSE_FROM = 1.5
+"""On a screen with this pixel ratio, a line of one pixel can hardly be seen."""
 
 
 class Rings:
@@ -68,6 +70,9 @@ class LabelLines:
             return
         pixels = np.frombuffer(image.bits(), np.uint8).reshape(image.height(), image.width(), 4)
         is_crowded = sum(count for _, count, _ in seen) > CROWDED_FROM
+        inked, shadowed = [pixels], pixels[1:, 1:]
+        if ratio >= DENSE_FROM:
+            inked, shadowed = [pixels, pixels[1:], pixels[:, 1:]], pixels[2:, 2:]
         for rings, _, colour in seen:
             ink = (*bytes.fromhex(colour[1:])[::-1], 255)
             if is_crowded:
@@ -77,11 +82,12 @@ class LabelLines:
                 halo = round(3 * ratio)
                 cv2.polylines(pixels, rings, False, SHADOW, halo, cv2.LINE_8, SUBPIXEL)
                 # Thin lines side by side, as a thick smooth one takes several times as long.
-                for target in (pixels, pixels[1:, 1:]):
+                for target in (*inked, pixels[1:, 1:]):
                     cv2.polylines(target, rings, False, ink, 1, cv2.LINE_AA, SUBPIXEL)
             else:
-                cv2.polylines(pixels[1:, 1:], rings, False, SHADOW, 1, cv2.LINE_AA, SUBPIXEL)
-                cv2.polylines(pixels, rings, False, ink, 1, cv2.LINE_AA, SUBPIXEL)
+                cv2.polylines(shadowed, rings, False, SHADOW, 1, cv2.LINE_AA, SUBPIXEL)
+                for target in inked:
+                    cv2.polylines(target, rings, False, ink, 1, cv2.LINE_AA, SUBPIXEL)
 
 
 def _rings(outline: Outline, levels: dict[int, Rings], level: int) -> Rings:

@@ -40,11 +40,9 @@ def qt_is_imported_only_on_the_gui_thread():
 
 
 @pytest.fixture
-def open_window(qtbot, monkeypatch):
+def open_window(qtbot, monkeypatch, share):
     """Opens real windows. The test fails if one raises, or leaves a thread behind."""
     monkeypatch.setattr(file_watch, "PATIENCE_SECONDS", 10)  # a busy computer is no slow share
-    for kind in ("Lock", "RLock"):
-        monkeypatch.setattr(threading, kind, watching_locks(getattr(threading, kind)))
     windows, threads = [], set(threading.enumerate())
 
     def open_window(folder=None, reader="Ann", reference=None):
@@ -99,29 +97,38 @@ def audited():
 
 
 @pytest.fixture
-def watched(hands, clinic, monkeypatch, audited):
-    """Within it, the GUI thread may neither touch the clinic's files nor wait for them."""
+def share(tmp_path, home, monkeypatch, audited):
+    """Any test fails if a window's GUI thread touches its files, or may wait for one of them."""
 
     def reporting(call):  # these raise no audit event
         return lambda path, *more, **options: (tell(path), call(path, *more, **options))[1]
 
-    @contextmanager
-    def watched(*, hung=False):
-        share = Share(clinic)
-        with monkeypatch.context() as patch:
-            for name in ("stat", "lstat", "access"):
-                patch.setattr(os, name, reporting(getattr(os, name)))
-            if hung:
-                patch.setattr(file_watch, "PATIENCE_SECONDS", 0.02)
-                share.answers.clear()
-            LISTENERS.append(share)
-            try:
-                yield share
-            finally:
-                LISTENERS.clear()
-                share.answers.set()
-        if share.faults:
-            pytest.fail("\n".join(dict.fromkeys(share.faults)), pytrace=False)
-        assert not share.gave_up
+    for name in ("stat", "lstat", "access"):
+        monkeypatch.setattr(os, name, reporting(getattr(os, name)))
+    for kind in ("Lock", "RLock"):
+        monkeypatch.setattr(threading, kind, watching_locks(getattr(threading, kind)))
+    LISTENERS.append(share := Share(tmp_path, home))
+    yield share
+    LISTENERS.remove(share)
+    if share.faults:
+        pytest.fail("\n".join(dict.fromkeys(share.faults)), pytrace=False)
 
-    return watched
+
+@pytest.fixture
+def hung(clinic, monkeypatch, share):
+    """Within it the clinic's files do not answer, and the GUI thread may not wait for them."""
+
+    @contextmanager
+    def hung():
+        LISTENERS.append(hanging := Share(clinic))
+        hanging.answers.clear()
+        try:
+            with monkeypatch.context() as patch:
+                patch.setattr(file_watch, "PATIENCE_SECONDS", 0.02)
+                yield hanging
+        finally:
+            LISTENERS.remove(hanging)
+            hanging.answers.set()
+        assert not hanging.gave_up
+
+    return hung

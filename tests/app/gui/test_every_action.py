@@ -85,7 +85,7 @@ def finish_dialogs(hands):
     return bool(dialogs)
 
 
-def test_every_action_leaves_the_files_to_the_lanes(hands, answers, watched):
+def test_every_action_leaves_the_files_to_the_lanes(hands, answers):
     window, commands = hands.window, hands.window.commands
     first = ["import_table", "history", "reset_style", "follow_style"]
     rest = [name for name in commands if name not in (*first, *LAST, "quit")]
@@ -101,23 +101,22 @@ def test_every_action_leaves_the_files_to_the_lanes(hands, answers, watched):
                 opened.add(name)
             left.discard(name)
 
-    with watched():
-        window.open_image(FOURTH)
-        hands.settle()
-        hands.command("looser")
-        hands.command("accept")
-        for name in (*first, *rest):
-            use(name)
-        for menu in window.findChildren(QMenu):
-            menu.aboutToShow.emit()
-        window.readers.second_reading("Bob")
-        for name in ("send_back", "accept", "undo", "redo", "history"):
-            use(name)
-        window.queue.review("")
-        window.state.options.set("margin", 0.0)
-        hands.document.activate("scar")
-        for name in ("absent", "history", *LAST):
-            use(name)
+    window.open_image(FOURTH)
+    hands.settle()
+    hands.command("looser")
+    hands.command("accept")
+    for name in (*first, *rest):
+        use(name)
+    for menu in window.findChildren(QMenu):
+        menu.aboutToShow.emit()
+    window.readers.second_reading("Bob")
+    for name in ("send_back", "accept", "undo", "redo", "history"):
+        use(name)
+    window.queue.review("")
+    window.state.options.set("margin", 0.0)
+    hands.document.activate("scar")
+    for name in ("absent", "history", *LAST):
+        use(name)
     QApplication.clipboard().clear()
     assert not left
     assert opened >= {

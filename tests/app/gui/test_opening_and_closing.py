@@ -54,7 +54,7 @@ def test_a_slow_folder_shows_its_first_picture_meanwhile(
 
 
 def test_closing_on_a_hung_share_keeps_the_work_here_and_then_delivers_it(
-    hands, images, watched, monkeypatch
+    hands, images, hung, monkeypatch
 ):
     def watch():
         if not hands.window.isVisible() and not share.answers.is_set():
@@ -64,7 +64,7 @@ def test_closing_on_a_hung_share_keeps_the_work_here_and_then_delivers_it(
     monkeypatch.setattr(saver, "PATIENCE_SECONDS", 0.01)
     kept, timer = [], QTimer(interval=5)
     timer.timeout.connect(watch)
-    with watched(hung=True) as share:
+    with hung() as share:
         hands.window.commands["accept"].trigger()
         timer.start()
         assert hands.window.close()
@@ -74,8 +74,8 @@ def test_closing_on_a_hung_share_keeps_the_work_here_and_then_delivers_it(
     assert about_folder(images)["places"] == {"Ann": SECOND}
 
 
-def test_work_that_a_hung_share_does_not_take_is_soon_kept_on_this_computer(hands, images, watched):
-    with watched(hung=True):
+def test_work_that_a_hung_share_does_not_take_is_soon_kept_on_this_computer(hands, images, hung):
+    with hung():
         hands.window.commands["accept"].trigger()
         hands.window.state.saver._overdue.start(0)
         wait_until(lambda: any((home() / "unsaved").glob("*.sqlite")))
@@ -85,30 +85,26 @@ def test_work_that_a_hung_share_does_not_take_is_soon_kept_on_this_computer(hand
 
 
 def test_settings_models_and_damaged_work_are_no_business_of_the_gui_thread(
-    hands, images, watched, answer
+    hands, images, answer
 ):
     hands.command("accept")
     store = hands.document.study.work(FIRST).journal.store
     store.back_up()
-    own, asked = str(home()), answer("Restore")
-    with watched() as share:
-        share.folders += (own,)
-        hands.command("proposal")
-        hands.window.folders.use_reference("none", "")
-        hands.window.folders.switch_reader("Bob")
-        hands.settle()
-        hands.document.set_rules(Rules(model="0" * 16))
-        hands.window.folders.use_model()
-        hands.settle()
-        assert "its file is missing" in hands.messages
+    asked = answer("Restore")
+    hands.command("proposal")
+    hands.window.folders.use_reference("none", "")
+    hands.window.folders.switch_reader("Bob")
+    hands.settle()
+    hands.document.set_rules(Rules(model="0" * 16))
+    hands.window.folders.use_model()
+    hands.settle()
+    assert "its file is missing" in hands.messages
     store.path.write_bytes(b"no store" * 1000)
-    with watched() as share:
-        share.folders += (own,)
-        hands.window.folders.switch_reader("Ann")
-        hands.settle()
-        assert "There is a backup" in asked[0]
-        assert hands.document.study.state(FIRST) == State.ACCEPTED
-        hands.window.close()
+    hands.window.folders.switch_reader("Ann")
+    hands.settle()
+    assert "There is a backup" in asked[0]
+    assert hands.document.study.state(FIRST) == State.ACCEPTED
+    hands.window.close()
     settings = read_settings()
     assert (settings.reader, settings.look["proposal"]) == ("Ann", True)
     assert about_folder(images)["reference"] == ["none", ""]

@@ -19,43 +19,41 @@ def press(hands, *names):
         QApplication.processEvents()
 
 
-def test_the_gui_thread_touches_no_file_of_the_study_in_the_main_job(hands, images, watched):
+def test_the_gui_thread_touches_no_file_of_the_study_in_the_main_job(hands, images):
     put(Study(images, "Bob"), FOURTH, disc())
-    with watched():
-        hands.click((330, 150))
-        for name in ("undo", "redo", "accept", "flag", "next", "previous"):
-            hands.command(name)
-        QTest.keyClicks(hands.window.side.note, "fades")
-        hands.window.folders.refresh()
-        hands.settle()
-        hands.command("contact_sheet")
-        hands.push("Select all")
-        hands.push("Accept selected")
+    hands.click((330, 150))
+    for name in ("undo", "redo", "accept", "flag", "next", "previous"):
+        hands.command(name)
+    QTest.keyClicks(hands.window.side.note, "fades")
+    hands.window.folders.refresh()
+    hands.settle()
+    hands.command("contact_sheet")
+    hands.push("Select all")
+    hands.push("Accept selected")
     study = Study(images, "Ann")
     assert (study.state(THIRD), study.work(SECOND).note) == (State.ACCEPTED, "fades")
     assert hands.document.study.colleagues == ["Bob"]
 
 
-def test_changed_and_deleted_files_make_nobody_wait_either(hands, images, watched):
+def test_changed_and_deleted_files_make_nobody_wait_either(hands, images):
     bob = Study(images, "Bob")
     for name in (SECOND, FOURTH):
         put(bob, name, disc())
     (images / FOURTH).unlink()
     with (images / SECOND).open("ab") as file:
         file.write(b"a tag")
-    with watched():
-        hands.window.folders.refresh()
-        hands.settle()
-        hands.click((330, 150))
-        hands.command("accept")
-        hands.command("accept")
+    hands.window.folders.refresh()
+    hands.settle()
+    hands.click((330, 150))
+    hands.command("accept")
+    hands.command("accept")
     study = hands.document.study
     assert [work.sighting.path for work in study.missing] == [FOURTH]
     assert study.work(SECOND, "Bob").state == study.state(SECOND) == State.ACCEPTED
 
 
-def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, images, watched):
-    with watched(hung=True) as share:
+def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, images, hung):
+    with hung() as share:
         hands.window.folders.refresh(quickly=False)
         wait_until(lambda: "upkeep_0" in share.stuck)
         hands.stroke([(330, 150)], release=False)
@@ -70,10 +68,10 @@ def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, im
 
 
 def test_an_outline_never_passes_to_a_new_picture_that_the_share_was_slow_to_tell_of(
-    hands, images, watched
+    hands, images, hung
 ):
     (images / SECOND).write_bytes((images / THIRD).read_bytes())
-    with watched(hung=True):
+    with hung():
         press(hands, "next")
         old = hands.document.image
         press(hands, "accept", "previous")
