@@ -6,6 +6,7 @@ import threading
 import traceback
 
 LISTENERS = []
+WINDOW = "dermotrace.app.gui."
 _thread = threading.local()
 
 
@@ -18,16 +19,21 @@ def on_gui_thread():
     return threading.current_thread() is threading.main_thread()
 
 
+def _stack():
+    return reversed(list(traceback.walk_stack(sys._getframe())))
+
+
 def in_window():
     """Whether the window asks, and neither the test itself nor the launch that precedes it."""
-    stack = {frame.f_globals["__name__"] for frame, _ in traceback.walk_stack(None)}
-    ours = {module for module in stack if module.startswith("dermotrace.app.gui.")}
-    return bool(ours) and "dermotrace.app.gui.launch" not in ours
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in _stack()]
+    callers = [name for name in modules if name.startswith(WINDOW) or "test_" in name]
+    return bool(callers) and callers[-1].startswith(WINDOW) and f"{WINDOW}launch" not in callers
 
 
 def _where():
-    ours = (frame for frame in traceback.extract_stack() if "site-packages" not in frame.filename)
-    return " > ".join(f"{frame.name}:{frame.lineno}" for frame in ours)
+    """The product's part of the stack."""
+    ours = ((f, n) for f, n in _stack() if f.f_globals.get("__name__", "").startswith("dermotrace"))
+    return " > ".join(f"{frame.f_code.co_qualname}:{line}" for frame, line in ours)
 
 
 class WatchedLock:

@@ -86,7 +86,7 @@ class FinetuneController(Controller):
 
     def check_model(self, file: Path) -> None:
         def start(folders: tuple[Path, ...]) -> None:
-            if self.job.process:
+            if self.job.running:
                 self.banners.say("Wait for the fine-tune to end, and then add the model.")
             else:
                 self.job.start(Request(folders, self._folders.reader, candidate=file))
@@ -101,7 +101,7 @@ class FinetuneController(Controller):
             self._lane.submit(count, partial(self._suggest, study), key="suggest")
 
     def _suggest(self, study: Study, fresh: int) -> None:
-        if study is not self.document.study or self.job.process:
+        if study is not self.document.study or self.job.running:
             return
         self._suggested_at = min(self._suggested_at, fresh)
         if fresh >= self._suggested_at + FEWEST_OUTLINES:
@@ -115,7 +115,7 @@ class FinetuneController(Controller):
     def _advance(self, status: Status) -> None:
         self.banners.dismiss("suggestion")
         self._progress.setText(f"{status.words}: {status.share:.0%}")
-        self._progress.setVisible(self.job.process is not None)
+        self._progress.setVisible(self.job.running)
 
     def _finish(self, outcome: Outcome) -> None:
         self._progress.hide()

@@ -110,7 +110,7 @@ class FinetuneDialog(QDialog):
         self.document.opened.connect(self._withdraw)
 
     def begin(self) -> None:
-        if not self.job.process and (study := self.document.study):
+        if not self.job.running and (study := self.document.study):
             self._drop_outcome()
             self.pages.setCurrentIndex(0)
             self._list({})

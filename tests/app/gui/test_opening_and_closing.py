@@ -84,9 +84,7 @@ def test_work_that_a_hung_share_does_not_take_is_soon_kept_on_this_computer(hand
     assert Study(images, "Ann").state(FIRST) == State.ACCEPTED
 
 
-def test_settings_models_and_damaged_work_are_no_business_of_the_gui_thread(
-    hands, images, answer
-):
+def test_settings_models_and_damaged_work_are_no_business_of_the_gui_thread(hands, images, answer):
     hands.command("accept")
     store = hands.document.study.work(FIRST).journal.store
     store.back_up()

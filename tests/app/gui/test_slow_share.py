@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication
 from dermotrace.core.storage.records import State
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
+from dermotrace.models.tuning.outcome import Request
 
 from driving import wait_until
 from making import FIRST, FOURTH, SECOND, THIRD, disc, outline_of, put
@@ -65,6 +66,18 @@ def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, im
     study = Study(images, "Ann")
     assert (study.state(FIRST), study.state(SECOND)) == (State.ACCEPTED, State.FLAGGED)
     assert outline_of(study, FIRST) == corrected
+
+
+def test_a_finetune_waits_for_a_hung_save_and_can_be_cancelled_meanwhile(hands, images, hung):
+    job = hands.window.finetuning.job
+    with hung() as share:
+        press(hands, "accept")
+        wait_until(lambda: "save_0" in share.stuck)
+        job.start(Request((images,), "Ann"))
+        assert job.running and not job.process
+        job.cancel()
+    hands.settle()
+    assert not job.process and Study(images, "Ann").state(FIRST) == State.ACCEPTED
 
 
 def test_an_outline_never_passes_to_a_new_picture_that_the_share_was_slow_to_tell_of(

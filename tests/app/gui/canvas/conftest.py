@@ -29,7 +29,7 @@ def without_network(monkeypatch):
     monkeypatch.setattr(
         ModelLoader,
         "_load",
-        lambda self, path: setattr(self, "segmenter", Darkness(model_hash(path))),
+        lambda self, path, _: setattr(self, "segmenter", Darkness(model_hash(path))),
     )
 
 
