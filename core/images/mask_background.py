@@ -78,7 +78,7 @@ def check_like_the_others(levels: Levels, lesion: Mask, path: Path) -> None:
         return
     if _corners(lesion) and _is_bright(levels, lesion):
         grounds = [_is_on_a_ground(other) for other in _drawn_beside(path)]
-        if 2 * sum(grounds) > len(grounds):
+        if sum(grounds) > max(len(grounds) / 2, 1):
             raise Flaw(
                 "it seems to be drawn on black, but the masks beside it are not, so it is unclear "
                 "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"

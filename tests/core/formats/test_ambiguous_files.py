@@ -77,9 +77,9 @@ def test_white_in_a_corner_is_a_doubt_among_masks_that_are_drawn_on_white(tmp_pa
     corner = np.hypot(COLUMNS, ROWS) < 30
     image = photo(tmp_path / "a.jpg", corner)
     mask = save(tmp_path / "masks" / "a.png", corner)
-    save(mask.with_name("b.png"), LESION)
-    assert np.array_equal(read_mask(mask, image), corner)
     save(mask.with_name("b.png"), ~LESION)
+    assert np.array_equal(read_mask(mask, image), corner)
+    save(mask.with_name("c.png"), ~SPOT)
     with pytest.raises(UserError, match="the masks beside it are not"):
         read_mask(mask, image)
     assert np.array_equal(read_mask(save(mask, np.uint8(corner)), image), corner)
