@@ -256,17 +256,23 @@ class StudyFolder:
         news |= problems != self.problems or self._has_changed_under_us()
         if quickly and not news:
             return False
+        stamps: dict[str, Stamp | None] = {}
         claims = list(self._placement.claims(self.folder, listing.images, self._archive.journals))
-        # Not under the lock, for which a reader may be waiting.
-        stamps = stamps_of(self.folder, dict.fromkeys(name for _, name in claims if name))
-        with self._lock:
-            old = self._placement
-            if self.listing.images:  # they may have begun more work meanwhile
-                claims = list(old.claims(self.folder, listing.images, self._archive.journals))
-            missing = MissingWork(old.missing.prints)
-            placement = Placement(old.verified, old.refuted, missing=missing)
-            placement.place(self.folder, claims, stamps)
-            self.listing, self.problems, self._placement = listing, problems, placement
+        while True:
+            # Not under the lock, for which a reader may be waiting.
+            unknown = (name for _, name in claims if name and name not in stamps)
+            stamps |= stamps_of(self.folder, dict.fromkeys(unknown))
+            with self._lock:
+                old = self._placement
+                if self.listing.images:  # they may have begun more work meanwhile
+                    claims = list(old.claims(self.folder, listing.images, self._archive.journals))
+                    if any(name and name not in stamps for _, name in claims):
+                        continue
+                missing = MissingWork(old.missing.prints)
+                placement = Placement(old.verified, old.refuted, missing=missing)
+                placement.place(self.folder, claims, stamps)
+                self.listing, self.problems, self._placement = listing, problems, placement
+                break
         for size in {identity.header.size for identity in list(self._looks.values())}:
             missing.read_prints(size)  # or the reader's next record would have to
         return news

@@ -59,7 +59,8 @@ class RoleChoice(QWidget):
         for box, chosen in zip(self.boxes.values(), roles, strict=True):
             box.setCurrentIndex(max(box.findData(chosen), 0))
             box.currentIndexChanged.connect(self.changed)
-        self.setLayout(column(line, label(MEANING, "quiet", wrap=True)))
+        heading = label("Which field is which", "heading")
+        self.setLayout(column(heading, line, label(MEANING, "quiet", wrap=True)))
 
     @property
     def roles(self) -> Roles:

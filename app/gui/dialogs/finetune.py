@@ -87,6 +87,7 @@ class FinetuneDialog(QDialog):
         for page in (
             column(
                 label(INTRODUCTION, wrap=True),
+                label("Folders to learn from", "heading"),
                 self.folders,
                 self.final,
                 self.edited,

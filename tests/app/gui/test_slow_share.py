@@ -1,9 +1,12 @@
 """The main job, on a share that is slow or has hung."""
 
+import threading
+
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from dermotrace.core.storage.records import State
+from dermotrace.core.study import folder
 from dermotrace.core.study.selection import select
 from dermotrace.core.study.study import Study
 from dermotrace.models.tuning.outcome import Request
@@ -66,6 +69,25 @@ def test_reading_goes_on_while_the_share_hangs_and_is_saved_afterwards(hands, im
     study = Study(images, "Ann")
     assert (study.state(FIRST), study.state(SECOND)) == (State.ACCEPTED, State.FLAGGED)
     assert outline_of(study, FIRST) == corrected
+
+
+def test_work_begun_in_the_middle_of_a_refresh_is_kept_and_waits_for_nothing(hands, monkeypatch):
+    looking, begun, stamps_of = threading.Event(), threading.Event(), folder.stamps_of
+
+    def slowly(*arguments):
+        looking.set()
+        begun.wait(60)
+        return stamps_of(*arguments)
+
+    monkeypatch.setattr(folder, "stamps_of", slowly)
+    hands.window.folders.refresh(quickly=False)
+    wait_until(looking.is_set)
+    press(hands, "next")
+    wait_until(lambda: hands.document.image)
+    press(hands, "flag")
+    begun.set()
+    hands.settle()
+    assert hands.document.study.state(SECOND) == State.FLAGGED
 
 
 def test_a_finetune_waits_for_a_hung_save_and_can_be_cancelled_meanwhile(hands, images, hung):

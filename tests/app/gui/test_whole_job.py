@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from finishing import finish_at_once
+from PySide6.QtWidgets import QFileDialog
 
 from dermotrace.app.gui.dialogs import finetune as finetune_dialog
 from dermotrace.app.gui.dialogs.export import ExportDialog
@@ -153,3 +154,29 @@ def test_a_finetune_is_suggested_but_never_started(open_window, wide_clinic):
     hands.key("Return")
     assert "22 new outlines" in hands.messages
     assert hands.window.finetuning.job.request is None
+
+
+def test_a_colleagues_model_is_added_used_saved_and_removed(
+    hands, small_weights, tmp_path, monkeypatch, answer
+):
+    (theirs := tmp_path / "theirs.safetensors").write_bytes(small_weights)
+    monkeypatch.setattr(process, "_work", partial(finish_at_once, Outcome("Checked.")))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(theirs), ""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "copy"), ""))
+    window = hands.window
+    hands.command("models")
+    hands.push("Add a colleague's")
+    hands.push("Use the added model")
+    assert window.state.model.name == library.in_use().name == "theirs"
+    hands.command("models")
+    dialog = window.findChild(ModelsDialog)
+    hands.push("Save as a file")
+    assert (tmp_path / "copy").read_bytes() == small_weights
+    answer("Delete")
+    hands.push("Remove")
+    assert "is in use" in dialog.message.text()
+    dialog.table.setCurrentItem(dialog.table.topLevelItem(0))
+    hands.push("Use this model")
+    dialog.table.setCurrentItem(dialog.table.topLevelItem(dialog.table.topLevelItemCount() - 1))
+    hands.push("Remove")
+    assert {entry.kind for entry in library.entries()} == {library.BUNDLED}
