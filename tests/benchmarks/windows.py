@@ -293,9 +293,13 @@ def stalls(kind, folder):
     for _ in range(20):
         window.decisions.enter()
         peer.await_picture()
-    dialog = ExportDialog(window, window.state, print)
+    window.commands["export"].trigger()
+    peer.rest()
+    dialog = window.findChild(ExportDialog)
     dialog.folder.setText(str(folder.with_name("exported")))
+    peer.rest()
     result["export"] = during(dialog.start.click, peer.rest)
+    assert any(folder.with_name("exported").rglob("*.png")), "nothing was exported"
     window.finetuning.dialog.begin()
     peer.rest()
     job, shares = window.finetuning.job, [0]

@@ -21,7 +21,7 @@ from dermotrace.core.study.study import Study
 if TYPE_CHECKING:
     from dermotrace.models import Segmenter
 
-KEPT = 12
+KEPT = 5
 PAINT_SECONDS = 0.015
 HURRY_SECONDS = 0.2
 """A reader who moves on sooner than this is paging through."""
