@@ -306,9 +306,9 @@ def stalls(kind, folder):
     job.advanced.connect(lambda status: shares.append(status.share))
     result["finetune"] = during(
         window.finetuning.dialog.start.click,
-        lambda: spin(lambda: shares[-1] > LEARNING + 0.03 or not job.process),
+        lambda: spin(lambda: shares[-1] > LEARNING + 0.03 or not job.running),
     )
-    assert job.process, "the fine-tune did not get as far as learning"
+    assert job.running, "the fine-tune did not get as far as learning"
     job.cancel()
     return result
 
