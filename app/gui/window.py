@@ -31,6 +31,9 @@ from dermotrace.app.gui.controllers.visits import VisitController
 from dermotrace.app.gui.menus import Menus
 from dermotrace.app.gui.panels.workspace import Workspace
 
+TILES_MS = 30
+"""The list is painted so much later than the icons, or the two would make one long stall."""
+
 
 class Window(Workspace):
     """Making a controller here registers it. Within a menu's group, their order counts."""
@@ -72,7 +75,7 @@ class Window(Workspace):
         self._actions.draw_icons()
         self.menus.draw_icons()
         self.images.tiles.painter.ready = True
-        self.images.tiles.repaint_tiles()
+        QTimer.singleShot(TILES_MS, self, self.images.tiles.repaint_tiles)
 
     def changeEvent(self, event: QEvent) -> None:
         """The reader may be coming back from another window on the same folder."""

@@ -35,6 +35,8 @@ LEFT_OUT = re.compile(
     re.IGNORECASE,
 )
 PLAIN_ENDINGS = tuple(f".{ending}" for ending in sorted(PLAIN_SUFFIXES))
+MASK_LAST_LETTERS = "n", "N", "k", "K"
+"""Of a stem with a `MASK_ENDING`. Nearly all others are passed over by this quick test."""
 NO_PICTURE = re.compile(rb"1\.2\.840\.10008\.(5\.1\.4\.1\.1\.(66|88|104|11\.)|1\.3\.10)")
 
 
@@ -168,8 +170,10 @@ def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
     stems = [stem(name) for name in files]
     known = set(stems)
     of_masks = {d for d in directories_of(files) if any(map(MASK_FOLDER.match, d.split("/")))}
-    listing.images, listing.masks, image_stems = [], [], []
+    named = set()
     for name, own in zip(files, stems, strict=True):
+        if not (of_masks or own.endswith(MASK_LAST_LETTERS)):
+            continue
         is_mask = bool(of_masks) and name.rpartition("/")[0] in of_masks
         if not is_mask and (ending := MASK_ENDING.search(own)):
             # "arm_lesion.jpg" may well be a photograph, unless there is an "arm" to go with it.
@@ -178,10 +182,12 @@ def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
             sure = word == "segmentation" or (word == "mask" and (partner or not photo))
             is_mask = sure or (partner and not photo) or bool(MASK_FOLDER.match(folder.name))
         if is_mask:
-            listing.masks.append(name)
-        else:
-            listing.images.append(name)
-            image_stems.append(own)
+            named.add(name)
+    listing.images, listing.masks, image_stems = files, [], stems
+    if named:
+        listing.images = [name for name in files if name not in named]
+        listing.masks = [name for name in files if name in named]
+        image_stems = list(map(stem, listing.images))
     unnamed = unnamed_masks(folder, listing.images, image_stems)
     unnamed.update(masks_called_so(folder, listing.images, image_stems))
     unnamed.update(masks_filed_so(folder, [n for n in listing.images if n not in unnamed]))
