@@ -22,7 +22,7 @@ MOST_CALIBRATED = 48
 BACK_TO_START = 0.1
 """The share of the way that the trained weights are moved back, against overfitting."""
 GPU_EPOCHS = 120
-RATE_SHARES = {"msfnet": 1.0, "dinov2": 0.5, "ddn": 0.25}
+RATE_SHARES = {"msfnet": 1.0, "dinov2": 0.3, "ddn": 0.1}
 
 
 def adapt(
