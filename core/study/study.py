@@ -103,6 +103,14 @@ class Study(StudyFolder):
     def unsaved(self) -> bool:
         return any(journal.unsaved for journal in self._archive.journals)
 
+    def is_behind(self, other: "Study") -> bool:
+        """Whether `other` is the same folder, with later work by the same reader."""
+
+        def clock(study: Study) -> int:
+            return max((j.clock for j in study._archive.journals if j.is_own), default=0)
+
+        return (self.folder, self._own) == (other.folder, other._own) and clock(self) < clock(other)
+
     def history(self, kind: type[Kind], name: str = "") -> list[tuple[str, Kind]]:
         """Every reader's records of one kind, with their names, oldest first by the logical clock.
 

@@ -210,9 +210,11 @@ class FolderController(Controller):
 
     def _show(self, opened: OpenedFolder) -> None:
         session, study = opened.session, opened.session.study
-        self._end_waiting()
-        if reader_key(study.reader) != reader_key(self.reader):  # another was chosen meanwhile
-            self.open(study.folder)
+        self.document.save()
+        left = self._end_waiting()[0] or self.document.session
+        another_reader = reader_key(study.reader) != reader_key(self.reader)
+        if another_reader or (left and study.is_behind(left.study)):  # chosen or drawn meanwhile
+            self.open(study.folder, image="" if another_reader else opened.image.name)
             self.document.open(None, LoadedImage(""))
             return
         self.banners.dismiss("problem", "conflict", "read-only", "finished", "suggestion", "result")

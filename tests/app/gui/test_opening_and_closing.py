@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import QTimer
 
 from dermotrace.app.gui.state import opened_folder, saver
+from dermotrace.core.editing.draft import Draft
 from dermotrace.core.errors import UserError
 from dermotrace.core.home import home
 from dermotrace.core.settings import about_folder, read_settings
@@ -15,7 +16,7 @@ from dermotrace.core.storage.unsaved import spools
 from dermotrace.core.study.study import Study
 
 from driving import wait_until
-from making import FIRST, SECOND
+from making import FIRST, SECOND, disc
 
 
 def spooled_states():
@@ -51,6 +52,15 @@ def test_a_slow_folder_shows_its_first_picture_meanwhile(
         assert "It has gone." in hands.messages
     else:
         assert (hands.document.study.folder, hands.document.name) == (other, SECOND)
+
+
+def test_an_edit_made_while_the_folder_opens_again_is_on_the_screen_afterwards(hands, images):
+    hands.window.folders.open(images / FIRST)
+    hands.window.folders._lane.wait_for_rest()
+    hands.document.apply("Draw", Draft(disc()))
+    hands.settle()
+    assert (hands.document.name, hands.document.image.standing.state) == (FIRST, State.EDITED)
+    assert hands.outline.radius == pytest.approx(60, abs=0.1)
 
 
 def test_closing_on_a_hung_share_keeps_the_work_here_and_then_delivers_it(
