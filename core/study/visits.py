@@ -1,7 +1,5 @@
 """A lesion's visits: which images they are, linking them, and laying one on another."""
 
-import os
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -57,7 +55,7 @@ def link(study: Study, fields: Fields, names: Sequence[str], dates: Mapping[str,
     known = next((name for name in joined if fields.lesion(name)), "")
     taken = fields.columns.get(roles.lesion, {}).values()
     # Named by an image, since a colleague who links other images meanwhile must get another name.
-    fresh = _unused(f"Linked {zlib.crc32(os.fsencode(joined[0])):08X}", list(taken))
+    fresh = _unused(f"As in {joined[0]}", list(taken))
     lesion = fields.value(known, roles.lesion) if known else fresh
     values = {roles.lesion: dict.fromkeys(joined, lesion)}
     if patient := next((name for name in joined if fields.patient(name)), ""):

@@ -133,6 +133,7 @@ def test_linking_joins_lesions_and_can_be_undone(images):
     session.perform(visits.link(study, fields_of(study), [FIRST, SECOND], dates))
     session.perform(visits.link(study, fields_of(study), [THIRD, SECOND], {}))
     assert visits.visits_by_image(fields_of(study))[FIRST] == [SECOND, FIRST, THIRD]
+    assert fields_of(study).value(THIRD, "Lesion") == f"As in {FIRST}"
     session.undo()
     assert THIRD not in visits.visits_by_image(fields_of(study))
 
