@@ -53,8 +53,9 @@ class TeamController(Controller):
         from dermotrace.core.study.team.progress import study_counts, team_progress
 
         if study := self.document.study:
+            blind = self.document.blind
             self._lane.submit(
-                lambda: (team_progress(study), study_counts(study)),
+                lambda: (team_progress(study), study_counts(study, blind=blind)),
                 lambda found: ProgressDialog(self.window, *found).open(),
             )
 

@@ -190,16 +190,17 @@ class ExportDialog(Dialog):
 def _start_of(session: ReadingSession) -> Start:
     study = session.study
     place = study.folder.parent if review_folders.is_writable(study.folder.parent) else Path.home()
-    if not select(study, Take.FINAL):
+    if not (final := len(session.select(Take.FINAL))):
         return Start(place, has_final=False, prefers_final=False)
-    final = len(session.select(Take.FINAL))
     return Start(place, has_final=True, prefers_final=final >= max(len(session.select()), 1))
 
 
 def _counts_of(session: ReadingSession, order: Order) -> Counts:
     study, chosen, hidden = session.study, len(order.chosen(session)), 0
-    if session.blind:
-        # How many were approved is itself hidden.
+    # How many are final, or were approved, is itself hidden.
+    if session.blind and order.take == Take.FINAL:
+        hidden = sum(map(session.hides, study.names))
+    elif session.blind:
         take = Take.ACCEPTED if order.take == Take.APPROVED else order.take
         every = select(study, take, order.reader, edited=order.edited)
         hidden = sum(session.withholds(item, order.take) for item in every)

@@ -43,7 +43,7 @@ def findings_of(
 ) -> Findings:
     """From the scorer's `rows`. `models` names the models' hashes, and `by` groups the scores."""
     study, reference, names = scorer.study, scorer.reference, model_names(rows, models)
-    series, counts = series_of(rows, names), study_counts(study)
+    series, counts = series_of(rows, names), study_counts(study, blind=scorer.session.blind)
     sizes = {measure: size_agreements(series, measure) for measure in MEASURES}
     opening = headlines(series, sizes["area"], counts)
     sections = [

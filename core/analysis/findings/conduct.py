@@ -37,9 +37,10 @@ def counts_section(counts: Counts) -> Section:
         "Outlined by a reader": counts.read,
         "Outlined by two or more": counts.read_by_several,
         "Sent back, and not final": counts.sent_back,
-        **{words: counts.final[source] for source, words in SOURCES.items()},
-        "Final, in all": counts.final.total(),
     }
+    if counts.final is not None:
+        stages |= {words: counts.final[source] for source, words in SOURCES.items()}
+        stages["Final, in all"] = counts.final.total()
     section = Section("From assigned to final", [], ("", "Images"))
     if counts.assigned or counts.read_by_several or counts.final:
         section.rows += [[stage, f"{n:,}"] for stage, n in stages.items() if n is not None]

@@ -26,7 +26,7 @@ def headlines(
 
 def progress_in_words(counts: Counts) -> str:
     sentence = f"{counts.read:,} of {counted(counts.images, 'image')} had an accepted outline"
-    if final := counts.final.total():
+    if counts.final and (final := counts.final.total()):
         sources = {
             "approved": counts.final[Source.APPROVED],
             "corrected": counts.final[Source.CORRECTED],
@@ -101,19 +101,22 @@ def _sizes(areas: Sequence[SizeAgreement]) -> Headline | None:
     bias, lower, upper = (number(limit.value, best.digits) for limit in limits)
     sentence = (
         f"For {best.series.full_title}{',' * best.series.assisted} the areas had an ICC(2,1) of "
-        f"{_stated(best.icc)}. The bias was {bias} {best.unit}, with limits of agreement from "
-        f"{lower} to {upper}."
+        f"{_stated(best.icc)} on {counted(best.count, 'image')}. The bias was {bias} {best.unit}, "
+        f"with limits of agreement from {lower} to {upper}."
     )
     return Headline(sentence, best.chart)
 
 
 def _progress(counts: Counts) -> Headline:
-    final, is_team = counts.final.total(), bool(counts.assigned or counts.read_by_several)
+    is_team = bool(counts.assigned or counts.read_by_several)
     bars = [("In the folder", counts.images)]
     bars += [("Assigned", counts.assigned)] if counts.assigned else []
     bars += [("Outlined by a reader" if is_team else "Accepted", counts.read)]
     bars += [("Outlined by two or more", counts.read_by_several)] * is_team
-    bars += [("Final", final)] if is_team or final else [("Excluded", counts.excluded)]
+    if counts.final is not None and (is_team or counts.final):
+        bars += [("Final", counts.final.total())]
+    else:
+        bars += [("Excluded", counts.excluded)]
     return Headline(progress_in_words(counts), BarChart("Images", bars))
 
 

@@ -15,15 +15,19 @@ TEAM_COLUMNS = ("Reader", "Images", "Accepted", "Excluded", "Flagged", "To do", 
 
 
 class Counts(NamedTuple):
-    """Numbers of images. `assigned` is None if the work has not been divided."""
+    """Numbers of images. `assigned` is None if the work has not been divided.
+
+    `sent_back` and `final` are None for a blind reader, who could tell from them how their own
+    outlines have fared.
+    """
 
     images: int
     assigned: int | None
     excluded: int
     read: int
     read_by_several: int
-    sent_back: int
-    final: Counter[Source]
+    sent_back: int | None
+    final: Counter[Source] | None
 
 
 def team_progress(study: Study) -> list[list[str]]:
@@ -52,21 +56,24 @@ def team_progress(study: Study) -> list[list[str]]:
     return rows
 
 
-def study_counts(study: Study) -> Counts:
+def study_counts(study: Study, *, blind: bool) -> Counts:
     """From assigned to final. An image that `is_left_out` is not counted as read."""
     worklists, finals, names = worklists_of(study), finals_of(study), study.names
     everyones = ((name, study.works_on(name)) for name in names)
     kept = {name: works for name, works in everyones if not is_left_out(works)}
     readings = [len([work for work in works if work.reading]) for works in kept.values()]
     unsettled = (name for name in judged_images(study) if name not in finals)
+    sent_back = sum(
+        any(is_sent_back(study, n, work) for work in kept.get(n, ())) for n in unsettled
+    )
     return Counts(
         len(names),
         sum(bool(worklists.readers_of(name)) for name in names) if worklists else None,
         len(names) - len(kept),
         sum(count > 0 for count in readings),
         sum(count > 1 for count in readings),
-        sum(any(is_sent_back(study, n, work) for work in kept.get(n, ())) for n in unsettled),
-        Counter(final.source for final in finals.values()),
+        None if blind else sent_back,
+        None if blind else Counter(final.source for final in finals.values()),
     )
 
 

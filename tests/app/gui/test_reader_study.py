@@ -164,6 +164,7 @@ def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
         f"Readers agreed with each other at a mean Dice of {recomputed:.3f}"
     )
     assert "on 20 images. Readers agreed with themselves" in headlines[0]
+    assert ") on 20 images. The bias was" in headlines[2]
     assert "It resamples whole patients" in page and "P19<" not in page
     assert "style" not in {word for row in pairs for word in row["first"].split()}
     table = read_csv(tmp_path / "r.csv")
@@ -173,10 +174,18 @@ def test_a_study_runs_from_assignment_to_a_final_export_and_a_report(
     window.images.filter.setCurrentText("Sent back")
     assert window.queue.names == names[:1]
     export = dialog(hands, "export", ExportDialog)
-    export.whose.setCurrentText("The final outlines")
+    assert export.whose.findText("The final outlines") == -1
+    export.whose.setCurrentText("Accepted by Ann")
     hands.settle()
     assert export.start.text() == "Nothing to export"
-    assert export.withheld.isVisible() and export.withheld.text().endswith("from you: 29.")
+    assert export.withheld.isVisible() and export.withheld.text().endswith("from you: 30.")
+    export.reject()
+    progress = dialog(hands, "progress", ProgressDialog)
+    assert progress.summary.text() == "40 of 40 images had an accepted outline."
+    progress.reject()
+    hands.command("report")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "From assigned to final" in page and "Final, in all" not in page
 
 
 def test_the_view_follows_the_rules_and_another_reader_must_insist_on_changing_them(
