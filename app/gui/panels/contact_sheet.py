@@ -46,7 +46,8 @@ class ContactSheet(QWidget):
         if not session:
             return
         study, seen = session.study, self.tiles.painter.seen
-        images = [seen[name] for name in selected if name in seen]
+        drafts = dict(seen[name] for name in selected if name in seen)
+        images = list(drafts)
 
         def is_same_picture(image: LoadedImage) -> bool:
             return bool(image.identity and study.look(image.name).digest == image.identity.digest)
@@ -57,8 +58,9 @@ class ContactSheet(QWidget):
         def finish(unchanged: list[LoadedImage]) -> None:
             if document.session is not session:
                 return
+            as_shown = [image for image in unchanged if session.draft(image) == drafts[image]]
             before = sum(study.state(name) == state for name in selected)
-            if (left := len(selected) - before - document.decide_in_bulk(unchanged, state)) > 0:
+            if (left := len(selected) - before - document.decide_in_bulk(as_shown, state)) > 0:
                 document.notice.emit(
                     f"{counted(left, 'image')} stayed as before: not yet shown, empty, or excluded."
                 )

@@ -19,6 +19,7 @@ from dermotrace.app.gui.canvas.viewport import Viewport
 from dermotrace.app.gui.common import theme
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import doubt, sent_back
+from dermotrace.core.editing.draft import Draft
 from dermotrace.core.images.file_names import short_name
 from dermotrace.core.storage.records import State
 from dermotrace.core.study import proposal_cache
@@ -42,7 +43,7 @@ TINT = 0.16
 
 
 class TilePainter(QStyledItemDelegate):
-    """`seen` holds each image whose outline the grid has really put on the screen.
+    """`seen` holds each image that the grid has really put on the screen, with that outline.
 
     Until it is `ready` it leaves out thumbnails and symbols, so that the canvas comes first.
     """
@@ -50,7 +51,7 @@ class TilePainter(QStyledItemDelegate):
     def __init__(self, view: QWidget, state: WindowState, *, grid: bool) -> None:
         super().__init__(view)
         self._view, self._state, self._grid = view, state, grid
-        self.seen: dict[str, LoadedImage] = {}
+        self.seen: dict[str, tuple[LoadedImage, Draft]] = {}
         self.ready = False
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
@@ -149,7 +150,7 @@ class TilePainter(QStyledItemDelegate):
             pen = Pen(painter, view, QRectF(target))
             pen.line(draft.outline.border, colour, 1.2)
             self._paint_labels(pen, frame, image)
-            self.seen[name] = image
+            self.seen[name] = image, draft
 
     def _paint_labels(self, pen: Pen, frame: QRect, image: LoadedImage) -> None:
         """They are accepted with the lesion. A row of dots, hollow for absent, lists them."""

@@ -114,6 +114,17 @@ def test_the_contact_sheet_accepts_in_bulk_and_that_can_be_undone(hands, images)
     assert {Study(images, "Ann").state(name) for name in (SECOND, THIRD, FOURTH)} == {State.NEW}
 
 
+def test_the_contact_sheet_accepts_no_outline_other_than_the_one_it_showed(hands):
+    hands.command("blind")
+    hands.command("contact_sheet")
+    hands.push("Select all")
+    hands.window.contact_sheet.tiles.setUpdatesEnabled(False)  # as if scrolled out of sight
+    hands.command("blind")
+    hands.push("Accept selected")
+    assert hands.document.study.state(FIRST) == State.NEW
+    assert "4 images stayed as before" in hands.messages
+
+
 def test_a_click_on_a_point_of_the_study_view_opens_that_image(hands):
     hands.command("outline_all")
     hands.command("study_view")
