@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from dermotrace.app.gui.common.declarations import Action, Choice, Declarations, Submenu
-from dermotrace.app.gui.common.widgets import ask
+from dermotrace.app.gui.common.widgets import Dialog, ask
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.relinking import RelinkController
 from dermotrace.app.gui.panels.welcome import recent_folders
@@ -118,6 +118,7 @@ class FolderController(Controller):
         """Make way for the folder that is being opened, and show its first picture if known."""
         if self.document.session:
             self._put_aside = self.document.session, self.document.name
+        self._close_dialogs()
         self.document.open(None, glimpse or LoadedImage(""))
 
     def switch_reader(self, reader: str) -> None:
@@ -188,6 +189,12 @@ class FolderController(Controller):
         folders = recent_folders(self.state.preferences.now)
         return [Choice(str(folder), partial(self.open, folder)) for folder in folders]
 
+    def _close_dialogs(self) -> None:
+        """What was begun for the folder that is being left must not be done to the next."""
+        for dialog in self.window.findChildren(Dialog) if self.document.session else ():
+            if dialog.isModal() and dialog.isVisible():
+                dialog.reject()
+
     def _take_glimpse(self, glimpse: LoadedImage) -> None:
         self._glimpse = glimpse
         waited = round(1000 * (time.monotonic() - self._asked_at))
@@ -214,11 +221,13 @@ class FolderController(Controller):
         left = self._end_waiting()[0] or self.document.session
         another_reader = reader_key(study.reader) != reader_key(self.reader)
         if another_reader or (left and study.is_behind(left.study)):  # chosen or drawn meanwhile
+            self._close_dialogs()
             self.open(study.folder, image="" if another_reader else opened.image.name)
             self.document.open(None, LoadedImage(""))
             return
         self.banners.dismiss("problem", "conflict", "read-only", "finished", "suggestion", "result")
         self.state.preferences.take_folders(opened.folders)
+        self._close_dialogs()
         self.document.open(session)
         self.state.model.use(opened.model)
         self.state.prefetcher.put(opened.image)

@@ -52,6 +52,7 @@ class HistoryDialog(Dialog):
             )
         )
         self.resize(860, 400)
+        document.moved.connect(self.reject)
         self.table.currentItemChanged.connect(self._load)
         self.table.fill(map(_cells, self._records))
 

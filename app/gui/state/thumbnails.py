@@ -32,6 +32,7 @@ class Request:
 
     study: Study
     name: str
+    file_key: str
     model: str
     colleague: str
     propose: bool
@@ -50,7 +51,7 @@ class Thumbnails(QObject):
         self.document, self._model = document, model
         self._lane = workers.lane("thumbnails", behind)
         self._outlining = workers.lane("tile outlines", behind=model.lane)
-        self._pictures: dict[str, QImage] = {}
+        self._pictures: dict[str, tuple[str, QImage]] = {}
         self._images: dict[Request, LoadedImage] = {}
         self._asked: set[str | Request] = set()
         document.opened.connect(self._forget)
@@ -62,13 +63,16 @@ class Thumbnails(QObject):
         self._asked = set()
 
     def picture(self, name: str) -> QImage | None:
-        """A null image for a file that cannot be read."""
-        study = self.document.study
-        if study and name not in self._pictures and name not in self._asked:
+        """A null image for a file that cannot be read. It follows the last look at the file."""
+        if not (study := self.document.study):
+            return None
+        if (known := self._pictures.get(name)) and known[0] == study.last_file_key(name):
+            return known[1]
+        if name not in self._asked:
             self._asked.add(name)
             keep = partial(self._keep, study, self._pictures, name)
             self._lane.submit(partial(_picture, study, name), keep)
-        return self._pictures.get(name)
+        return None
 
     def image(self, name: str) -> LoadedImage | None:
         """The image's work and proposal as they are now, without its pixels."""
@@ -76,7 +80,8 @@ class Thumbnails(QObject):
             return None
         study = session.study
         style, propose = replace(session.style, examples=()), not session.hides_proposal(name)
-        request = Request(study, name, session.model, session.reviewing, propose, style)
+        file_key = study.last_file_key(name)
+        request = Request(study, name, file_key, session.model, session.reviewing, propose, style)
         if (known := self._images.get(request)) and (known.error or session.is_current(known)):
             return known
         if request not in self._asked:
@@ -109,14 +114,16 @@ def _outlined(request: Request, model: ModelLoader) -> LoadedImage:
     return image
 
 
-def _picture(study: Study, name: str) -> QImage:
-    key = f"thumbnail {study.file_key(name)}"
+def _picture(study: Study, name: str) -> tuple[str, QImage]:
+    """With the key of the file that it shows."""
+    file_key = study.file_key(name)
+    key = f"thumbnail {file_key}"
     if not (data := study.cache.get(key)):
         try:
             picture = Image.fromarray(read_preview(study.folder / name, SIDE).pixels)
         except UserError:
-            return QImage()
+            return file_key, QImage()
         picture.thumbnail((SIDE, SIDE))
         picture.save(buffer := io.BytesIO(), "JPEG", quality=85)
         study.cache.put(key, data := buffer.getvalue())
-    return qimage(np.asarray(Image.open(io.BytesIO(data))))
+    return file_key, qimage(np.asarray(Image.open(io.BytesIO(data))))

@@ -1,5 +1,6 @@
 """What a job brings when the reader has gone on in the meantime."""
 
+import shutil
 import threading
 
 import numpy as np
@@ -8,6 +9,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from dermotrace.app.gui.dialogs.fields import FieldsDialog
+from dermotrace.app.gui.dialogs.history import HistoryDialog
+from dermotrace.app.gui.dialogs.rules import RulesDialog
 from dermotrace.app.gui.dialogs.team import SettleDialog
 from dermotrace.core.analysis import record
 from dermotrace.core.study import fields
@@ -15,7 +18,7 @@ from dermotrace.core.study.final import finals_of
 from dermotrace.core.study.study import Study
 
 from driving import wait_until
-from making import FIRST, disc, put
+from making import FIRST, SECOND, disc, put
 
 
 def test_an_enter_that_was_meant_for_an_image_does_not_answer_a_dialog(open_window, images):
@@ -64,3 +67,35 @@ def test_fields_are_not_offered_for_editing_before_they_are_read(hands, images):
     slow.set()
     hands.settle()
     assert hands.window.findChild(FieldsDialog).choice.roles.patient == "who"
+
+
+def test_a_dialog_does_not_outlast_the_image_or_the_folder_that_it_is_about(
+    hands, images, tmp_path
+):
+    def is_open(kind):
+        return any(dialog.isVisible() for dialog in hands.window.findChildren(kind))
+
+    hands.command("history")
+    assert is_open(HistoryDialog)
+    (other := tmp_path / "other").mkdir()
+    shutil.move(images / FIRST, other)
+    hands.window.folders.refresh(quickly=False)
+    hands.settle()
+    assert hands.document.name == SECOND and not is_open(HistoryDialog)
+    hands.window.folders.open(other)
+    hands.window.commands["rules"].trigger()
+    assert is_open(RulesDialog)
+    hands.settle()
+    assert hands.document.study.folder == other and not is_open(RulesDialog)
+
+
+def test_a_thumbnail_follows_a_file_that_is_replaced(hands, images):
+    thumbnails = hands.window.state.thumbnails
+    for name in (FIRST, SECOND):
+        wait_until(lambda name=name: thumbnails.picture(name) is not None)
+    first = thumbnails.picture(FIRST)
+    assert thumbnails.picture(SECOND) != first
+    shutil.copy(images / FIRST, images / SECOND)
+    hands.command("next")
+    wait_until(lambda: thumbnails.picture(SECOND) is not None)
+    assert thumbnails.picture(SECOND) == first
