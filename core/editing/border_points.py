@@ -40,6 +40,10 @@ DEEP = 0.3
 """A first click that misses by fewer radii may tighten the outline all round, even in pigment."""
 BEYOND = 0.25
 """What lies beyond a deep click counts as this many radii farther from it."""
+WRONG = 0.38
+"""Only once a point has moved the border by so many radii may a whole piece of the outline go."""
+AT_FRAME = 0.008
+"""A point within this share of the picture's longer side from its edge is on that edge."""
 HELD_SAMPLES = 96
 LOOSEST = 0.6
 """At the slider's end, the outline moves by up to this share of the lesion's radius."""
@@ -146,7 +150,10 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
     doubt = min(DOUBT * (miss / outline.radius - TRUSTED_MISS), MOST_DOUBT)
     if len(spots) > 1 and doubt > 0 and draft.held.is_empty:
         field += np.float32(doubt) * (round_shape(grid, spots) / np.float32(radius) - field)
-    anchors = _anchors(draft)
+    anchors = _without_cut_off(_anchors(draft), grid, field)
+    if not len(anchors):
+        return pinned(draft, outline.shape, grid.cell)
+    wrong = any(math.dist(p.at, p.origin) > WRONG * outline.radius for p in draft.points)
     # A correction that is too local can tear an island off. A broader one keeps the lesion whole.
     torn, single = [], len(outline.parts) == 1 and draft.held.is_empty
     for breadth in (1, 2, 4):
@@ -154,22 +161,18 @@ def _bend(draft: Draft, point: BorderPoint, guide: Guide) -> Draft:
         if floor is not None:
             # The guard fades out just beyond the pigment, so that it leaves no step there.
             bent += far * np.clip(1 + floor / 0.1, 0, 1) * np.maximum(floor - bent, 0)
-        if single:
+        if single and wrong:
             bent = leftovers.without_offshoots(grid, bent, anchors, before, picture)
         if cv2.connectedComponents((bent > 0).view(np.uint8))[0] - 1 <= len(outline.parts):
             break
         torn.append(bent)
     else:
         bent = max(torn, key=lambda one: np.count_nonzero(one > 0))
-        if single and picture is not None:
+        if single and wrong and picture is not None:
             bent = leftovers.without_islands(grid, bent, spots, picture)
-    if picture is None or not draft.held.is_empty:
-        return _settle(draft, grid, bent)
-    draft = _settle(draft, grid, leftovers.unpinched(grid, bent, spots, before, picture))
-    if outline.shape.contains(shapely.Point(point.at)):
-        trimmed = leftovers.without_lobe(grid, draft.outline, spots, picture)
-        return draft if trimmed is draft.outline else draft.reshaped(trimmed, by_hand=False)
-    return draft
+    if wrong and picture is not None and draft.held.is_empty:
+        bent = leftovers.unpinched(grid, bent, spots, before, picture)
+    return _settle(draft, grid, bent)
 
 
 def _far_side(grid: Grid, click: Point, foot: Point, radius: float) -> np.ndarray:
@@ -225,6 +228,12 @@ def _anchors(draft: Draft) -> np.ndarray:
     ]
     points = np.reshape([point.at for point in draft.points], (-1, 2))
     return np.vstack([points, *map(shapely.get_coordinates, samples)])
+
+
+def _without_cut_off(anchors: np.ndarray, grid: Grid, field: np.ndarray) -> np.ndarray:
+    """Where the picture's edge cuts a lesion off, a point on that edge says nothing of the rest."""
+    at_frame = np.minimum(anchors, grid.size - anchors).min(axis=1) < AT_FRAME * max(grid.size)
+    return np.asarray(anchors[~(at_frame & (grid.sample(field, anchors) > 0))])
 
 
 def _settle(draft: Draft, grid: Grid, field: np.ndarray) -> Draft:

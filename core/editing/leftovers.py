@@ -7,11 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
-import shapely
 
 from dermotrace.core.editing.distance_field import Grid
-from dermotrace.core.geometry.outline import Outline, enclosed
-from dermotrace.core.geometry.rings import Grip
 from dermotrace.core.picture import Mask, Pixels
 
 NECK = 0.24
@@ -29,10 +26,6 @@ FAINTEST = 8
 TINY = 0.03
 PINCH = 0.1
 """A neck at a point that is narrower than this many radii is an accident."""
-BULGE = 3.0
-"""A stretch between two points is a lobe if it is this many times as long as the way across."""
-FEWEST_ROUND, RINGED = 4, 0.2
-"""So many points stand round an area if their hull covers this share of it."""
 
 
 def without_offshoots(
@@ -107,42 +100,6 @@ def unpinched(
     marked = np.intersect1d(labels[at_points], halves).tolist()
     largest = halves[np.bincount(labels.ravel())[halves].argmax()]
     return _keeping(marked or [largest], halves, labels, field, picture)
-
-
-def without_lobe(grid: Grid, outline: Outline, points: np.ndarray, picture: Pixels) -> Outline:
-    """Cut off a lobe that hangs between the last point and the next, unless it looks like lesion.
-
-    The points must stand round the rest. Bending alone would only narrow the lobe's neck.
-    """
-    grip = Grip(outline, tuple(points[-1]))
-    ring, line = grip.ring, shapely.LinearRing(grip.ring.points)
-    own = shapely.points(points)[line.dwithin(shapely.points(points), grid.cell / 10)]
-    if len(own) < FEWEST_ROUND:
-        return outline
-    places = np.sort((line.project(own[:-1]) - grip.place) % ring.length)
-    for start, end in grip.place + np.array([(0, places[0]), (places[-1], ring.length)]):
-        stretch, path = ring.stretch(start, end), ring.stretch(end, start)
-        across = np.linalg.norm(stretch[0] - stretch[-1])
-        if min(len(stretch), len(path)) < 4 or end - start < BULGE * across:
-            continue
-        lobe, rest = (outline.with_shape(enclosed(side)) for side in (stretch, path))
-        outward = (lobe.shape & outline.shape).area > 0.9 * lobe.shape.area
-        ringed = shapely.MultiPoint(own).convex_hull.area > RINGED * rest.shape.area
-        if (
-            outward
-            and ringed
-            and _foreign(grid.mask(lobe), grid.mask(rest), grid.mask(outline), picture)
-        ):
-            centre = shapely.get_coordinates(rest.shape.centroid)[0]
-            return grip.replaced(np.vstack([path, _arc(path[-1], path[0], centre)]))
-    return outline
-
-
-def _arc(start: np.ndarray, end: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """The vertices between two places, on the shorter way round a centre."""
-    first, last = (complex(*(place - centre)) for place in (start, end))
-    between = first * (last / first) ** np.linspace(0, 1, 18)[1:-1]
-    return np.asarray(centre + np.column_stack([between.real, between.imag]))
 
 
 def _keeping(

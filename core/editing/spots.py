@@ -15,6 +15,8 @@ CONTRAST = 10
 """Lab units by which a spot must differ from the skin to count as a lesion."""
 WELL_INSIDE = 0.4
 """A click counts as on a lesion, not at its border, this share of its radius in."""
+AT_EDGE = 0.12
+"""Points with more than this share of skin around them are at a lobe or a tip, not round a spot."""
 
 
 def blob_at(outline: Outline, point: Point, guide: Guide) -> Geometry | None:
@@ -74,8 +76,9 @@ def ringed_spot(outline: Outline, points: np.ndarray, guide: Guide) -> Outline |
         return None
     grid = Grid(np.zeros(2), np.array(outline.size), outline.size, SIDE)
     picture, away = colours(grid, guide.pixels), grid.distances(centre[None])[..., 0] / radius
-    places = away < 0.7, (away > 1.2) & (away < 1.8), grid.resample(guide.logits) < 0
-    if not all(place.any() for place in places):
+    rim, outside = (away > 1.2) & (away < 1.8), grid.resample(guide.logits) < 0
+    places = away < 0.7, rim, outside
+    if not all(place.any() for place in places) or outside[rim].mean() > AT_EDGE:
         return None
     spot, around, skin = (np.median(picture[place], axis=0) for place in places)
     if np.linalg.norm(spot - skin) < np.linalg.norm(around - skin) + 2 * CONTRAST:

@@ -26,15 +26,40 @@ def joined(neck):
     return LESION.with_shape(LESION.shape | OTHER.shape | bridge)
 
 
-@ONLY_INK_GOES
-def test_points_all_round_a_lesion_drop_ink_beside_it_but_not_more_lesion(colour, stays):
-    start = joined(neck=16)
-    guide = Guide(picture(colour), np.where(start.to_mask(), 3, -3).astype(np.float32))
-    clicks = [(95, 150), (140, 105), (140, 195), (186, 144), (186, 156)]
+def kept_share(lesion, start, clicks, pixels):
+    """How much of the lesion is still outlined after the clicks, all of which are on the border."""
+    guide = Guide(pixels, np.where(start.to_mask(), 3, -3).astype(np.float32))
     outline = through(Draft(start), clicks, guide).outline
     assert max(map(outline.distance, clicks)) < 1e-3
-    assert (outline.shape & LESION.shape).area > 0.95 * LESION.shape.area
-    assert outline.shape.contains(shapely.Point(250, 150)) == stays
+    return (outline.shape & lesion.shape).area / lesion.shape.area
+
+
+@pytest.mark.parametrize("step", [0.2, 0.35, 0.5])
+def test_points_along_one_side_keep_the_rest_of_a_lesion_with_a_dark_centre(step):
+    pixels = picture(SKIN)
+    pixels[disc(132, 150, 34).to_mask()] = (40, 30, 30)
+    clicks = [(140 + 45 * np.cos(a), 150 + 45 * np.sin(a)) for a in step * np.arange(-2, 4)]
+    assert kept_share(LESION, disc(140, 150, 48), clicks, pixels) > 0.95
+
+
+def test_points_round_a_dark_lobe_keep_the_paler_body():
+    lobe, pixels = disc(190, 150, 18), picture(SKIN)
+    pixels[lobe.to_mask()] = (40, 30, 30)
+    lesion = LESION.with_shape(LESION.shape | lobe.shape)
+    clicks = [(182, 134), (202, 137), (202, 163), (182, 166)]
+    assert kept_share(lesion, lesion.with_shape(lesion.shape.buffer(3)), clicks, pixels) > 0.95
+
+
+@pytest.mark.parametrize("colour", [BROWN, (170, 125, 100), INK])
+def test_a_small_correction_at_a_waist_keeps_both_halves(colour):
+    start = joined(neck=24).with_shape(joined(neck=24).shape.buffer(3))
+    assert kept_share(OTHER, start, [(140, 105), (186, 148)], picture(colour)) > 0.8
+
+
+def test_a_click_where_the_picture_cuts_a_lesion_off_does_not_shrink_it():
+    lesion = disc(200, 150, 180)
+    pixels = np.where(lesion.to_mask()[..., None], BROWN, SKIN).astype(np.uint8)
+    assert kept_share(lesion, lesion, [(200, 1)], pixels) > 0.995
 
 
 @ONLY_INK_GOES
