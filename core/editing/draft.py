@@ -63,7 +63,7 @@ class Draft:
         loops = [shapely.Polygon(line.coords) for line in self.held.geoms if line.is_ring]
         band = self.held.simplify(margin / 8).buffer(margin, quad_segs=2)
         zone = shapely.union_all([band, *loops])
-        pieces = valid_area(valid_area(shape) - zone) | valid_area(self.outline.shape & zone)
+        pieces = patched(valid_area(shape), self.outline.shape, zone)
         # Where the new shape runs just outside the zone, it leaves slivers beside it.
         return shapely.MultiPolygon(
             [
@@ -85,6 +85,14 @@ class Draft:
         size, shape, points, held = shapely.from_wkb(zlib.decompress(data)).geoms
         outline = Outline(shape, (int(size.x), int(size.y)))
         return cls(outline, tuple(BorderPoint(*line.coords) for line in points.geoms), held)
+
+
+def patched(shape: Geometry, patch: Geometry, zone: Geometry) -> Geometry:
+    """`shape`, but as `patch` is inside `zone`.
+
+    What both cover is never cut along the zone's edge, as rounding would leave a slit there.
+    """
+    return valid_area(valid_area(shape - valid_area(zone - patch)) | valid_area(patch & zone))
 
 
 def _same_shape(a: Outline, b: Outline) -> bool:

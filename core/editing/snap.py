@@ -10,9 +10,9 @@ from shapely import Geometry
 
 from dermotrace.core.editing.border_points import pinned
 from dermotrace.core.editing.distance_field import Grid, depth
-from dermotrace.core.editing.draft import Draft
+from dermotrace.core.editing.draft import Draft, patched
 from dermotrace.core.editing.pigment import colours, pigment
-from dermotrace.core.geometry.outline import Outline, filled, polygons, valid_area
+from dermotrace.core.geometry.outline import Outline, filled, polygons
 from dermotrace.core.picture import Pixels
 
 REACH_OUT, REACH_IN = 0.3, 0.55
@@ -24,6 +24,8 @@ GRAIN = 0.012
 """Detail finer than this, in radii, is the skin's texture rather than the border's shape."""
 LOCAL = 0.06
 """The two colours are averaged over about this share of the grid."""
+TAPER = 1.4
+"""A snapped stretch stays this many times nearer to itself than to the rest, so its ends slope."""
 MOSTLY = 0.7
 FAINT, CLEAR = 5.0, 14.0
 """RGB levels between lesion and skin at which the border starts to move, and moves fully."""
@@ -39,15 +41,18 @@ def snap(draft: Draft, pixels: Pixels, stretch: Geometry | None = None) -> Draft
     outline = draft.outline
     if outline.is_empty or (stretch is not None and stretch.is_empty):
         return draft
-    shapes = [_snapped_part(outline, part, pixels, stretch) for part in outline.parts]
+    moving = stretch
+    if stretch is not None:
+        loose = draft.released(stretch.buffer(0.02 * outline.radius))
+    elif draft.held.is_empty or draft.held.length > MOSTLY * outline.border.length:
+        loose = Draft(outline, draft.points)
+    else:
+        # If the colours moved the border under a held stretch, that would be left as an island.
+        loose, moving = draft, outline.border - draft.held.buffer(0.02 * outline.radius)
+    shapes = [_snapped_part(outline, part, pixels, moving) for part in outline.parts]
     moved = outline.with_shape(shapely.union_all(shapes))
     if (moved.shape ^ outline.shape).area < 1e-4 * outline.border.length * outline.radius:
         return draft
-    if stretch is not None:
-        loose = draft.released(stretch.buffer(0.02 * outline.radius))
-    else:
-        drawn = draft.held.length > MOSTLY * outline.border.length
-        loose = Draft(outline, draft.points) if drawn else draft
     result = pinned(loose, moved.shape, max(0.01 * outline.radius, 0.5))
     # The reader asked for this very stretch, so later clicks leave it alone.
     return draft.reshaped(result.outline, by_hand=True) if stretch is not None else result
@@ -81,13 +86,12 @@ def _snapped_part(
     traced = grid.trace(_field(distance, likeness, trust).astype(np.float32))
     shape = _tidied(traced, part, radius)
     if zone is not None:
-        shape = valid_area(valid_area(part - zone) | valid_area(shape & zone))
-        shape = _tidied(shape, part, radius)
+        shape = _tidied(patched(part, shape, zone), part, radius)
     return part if shape.is_empty else shape
 
 
 def _zone(own: Outline, stretch: Geometry) -> Geometry:
-    """The places within reach that are nearer to the stretch than to the rest of the border."""
+    """The places within reach that are clearly nearer to the stretch than to the rest."""
     step = min(own.radius / 20, max(stretch.length / 8, 1))
     reach, rest = REACH_IN * own.radius + 1, own.border - stretch.buffer(step)
     corners = np.reshape(stretch.bounds, (2, 2))
@@ -99,7 +103,7 @@ def _zone(own: Outline, stretch: Geometry) -> Geometry:
         KDTree(shapely.get_coordinates(line.segmentize(step))).query(cells, eps=0.02)[0]
         for line in (stretch, rest)
     )
-    return grid.trace(np.minimum(to_rest, reach) - to_stretch)
+    return grid.trace(np.minimum(to_rest / TAPER, reach) - to_stretch)
 
 
 def _without_hair(picture: Pixels, width: float) -> Pixels:

@@ -4,6 +4,7 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from shapely.ops import substring
 
 from dermotrace.core import Outline
 from dermotrace.core.editing import border_points, edits
@@ -77,3 +78,23 @@ def test_any_patches_stay_valid_and_none_is_lost(seed):
     snapped = snap(draft, PIXELS).outline
     assert snapped.shape.is_valid
     assert all(part.intersects(snapped.shape) for part in draft.outline.parts)
+
+
+def stretch_of(draft, start, share):
+    return substring(draft.outline.parts[0].exterior, start, start + share, normalized=True)
+
+
+@pytest.mark.parametrize("start", [0.13, 0.31, 0.48, 0.66, 0.8])
+def test_a_snapped_stretch_slopes_into_the_rest_with_no_slit_then_or_later(start):
+    snapped = snap(LOOSE, PIXELS, stretch_of(LOOSE, start, 0.12))
+    assert snapped.outline.shape.length < 1.025 * LOOSE.outline.shape.length
+    for later in (edits.smooth(snapped), border_points.Offset(snapped, Guide()).at(0.05)):
+        assert later.outline.shape.length < 1.05 * LOOSE.outline.shape.length
+
+
+def test_what_was_drawn_outside_the_pigment_stays_joined_to_the_lesion():
+    drawn = edits.redraw(LOOSE, [(330, 180), (400, 150), (478, 180)])
+    snapped = snap(drawn, PIXELS).outline
+    assert len(snapped.parts) == 1
+    assert snapped.shape.contains(shapely.LineString([(400, 152), (400, 300)]))
+    assert snapped.distance((400, 420)) < 4
