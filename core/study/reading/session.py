@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from dermotrace.core.editing.draft import Draft
+from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.outline import Outline
 from dermotrace.core.settings import about_folder, remember_folder
 from dermotrace.core.storage.history import BULK
@@ -84,12 +85,14 @@ class ReadingSession(Recorder):
 
     def edit(self, image: LoadedImage, label: str, draft: Draft) -> None:
         """One gesture. The image becomes edited, unless it is flagged or nothing has changed."""
+        _check_size(image, draft)
         if self.draft(image) not in (None, draft):
             change = self._drawn(image, _edited(image), draft)
             self.perform(Step(label, [replace(change, label="")]))
 
     def mark(self, image: LoadedImage, tool: str, key: str, draft: Draft | None) -> None:
         """`edit`, for a label. An empty draft says that it is absent, and None not looked for."""
+        _check_size(image, draft)
         lesion, present = self.draft(image), self.markings(image)
         labels = {own: marking for own, marking in present.items() if own != key}
         labels |= {key: Marking.of(draft)} if draft else {}
@@ -242,3 +245,13 @@ class ReadingSession(Recorder):
 
 def _edited(image: LoadedImage) -> State:
     return State.FLAGGED if image.standing.state == State.FLAGGED else State.EDITED
+
+
+def _check_size(image: LoadedImage, draft: Draft | None) -> None:
+    """An outline is in the pixels of the whole file, though `image.picture` may be a preview."""
+    if draft and image.identity and not image.error:
+        own, size = draft.outline.size, image.identity.header.size
+        if own != size:
+            raise UserError(
+                f"This outline is {own[0]}×{own[1]} pixels, but the image is {size[0]}×{size[1]}."
+            )

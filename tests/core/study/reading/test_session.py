@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from dermotrace.core import Proposal
+from dermotrace.core import Proposal, UserError
 from dermotrace.core.analysis.image_stats import Scorer
 from dermotrace.core.analysis.sort_filter import UNSURE, Arrangement, arrange, including
 from dermotrace.core.editing.draft import Draft
@@ -227,3 +227,13 @@ def test_undo_never_takes_back_what_another_window_did_since(images):
     with pytest.raises(Outdated):
         first.undo()
     assert outline_of(first.study, FIRST) == disc(radius=40)
+
+
+def test_an_outline_of_another_size_than_the_image_is_refused(images):
+    session = ReadingSession(Study(images, "Ann"))
+    image, draft = session.open(FIRST), Draft(disc(size=(800, 600)))
+    with pytest.raises(UserError, match="is 800×600 pixels, but the image is 400×300"):
+        session.edit(image, "Draw", draft)
+    with pytest.raises(UserError, match="800×600"):
+        session.mark(image, "Draw", "streaks", draft)
+    assert session.study.state(FIRST) == State.NEW
