@@ -16,6 +16,9 @@ Run = Callable[[Pixels], Logits]
 
 WORKING_SIDE = 512
 MAP_SCALE = 2
+WHITE = 245
+WIDE_FIELD, CONVEX = 0.85, 0.98
+"""A field spans this share of the picture's width or height, and fills this much of its hull."""
 CLOSEST = 0.35
 """The least side of the closer look, as a share of the picture."""
 
@@ -26,12 +29,32 @@ def resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     return cv2.resize(pixels, (width, height), interpolation=method)
 
 
-def working_copy(pixels: np.ndarray, side: int = WORKING_SIDE) -> np.ndarray:
-    """The picture with its long side at most `side`. Every view is cut from this."""
-    scale = side / max(pixels.shape[:2])
-    if scale >= 1:
+def working_copy(pixels: Pixels, side: int = WORKING_SIDE) -> Pixels:
+    """The picture as networks see it, with its long side at most `side`. Views are cut from it."""
+    if (scale := side / max(pixels.shape[:2])) < 1:
+        pixels = resized(pixels, *(max(round(n * scale), 1) for n in pixels.shape[:2]))
+    return _with_black_ground(pixels)
+
+
+def _with_black_ground(pixels: Pixels) -> Pixels:
+    """Blacken the white ground on which some programs put the dermatoscope's round field.
+
+    Networks know dark corners, but take a whole field on white for lesion.
+    Overexposed skin is told from such a ground by what it leaves, which is no wide, convex field.
+    """
+    corners = [0, 0, -1, -1], [0, -1, 0, -1]
+    if (pixels[corners].min(axis=1) >= WHITE).sum() < 4:
         return pixels
-    return resized(pixels, *(max(round(n * scale), 1) for n in pixels.shape[:2]))
+    _, patches = cv2.connectedComponents((pixels.min(axis=2) >= WHITE).view(np.uint8))
+    field = (~np.isin(patches, patches[corners])).view(np.uint8)
+    if not (rims := cv2.findContours(field, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]):
+        return pixels
+    rim = max(rims, key=cv2.contourArea)
+    wide = (np.divide(cv2.boundingRect(rim)[2:], field.shape[::-1]) > WIDE_FIELD).any()
+    if not wide or cv2.contourArea(rim) < CONVEX * cv2.contourArea(cv2.convexHull(rim)):
+        return pixels
+    inside = cv2.erode(field, np.ones((5, 5), np.uint8))  # without the blurred rim
+    return np.asarray(pixels * inside[..., None])
 
 
 def landscape(pixels: np.ndarray) -> np.ndarray:

@@ -12,6 +12,9 @@ from dermotrace.core.progress import Progress
 from dermotrace.core.storage.records import Proposed, State
 from dermotrace.core.study.study import Study
 
+METHOD = 2
+"""Raise it when the same model comes to outline the same file differently."""
+
 
 class Proposer(Protocol):
     hash: str
@@ -94,4 +97,4 @@ def _last_trust(study: Study, name: str, model: str) -> tuple[float, bool] | Non
 
 
 def _key(study: Study, name: str, model: str) -> str:
-    return f"{model} {study.file_key(name)}"
+    return f"{METHOD} {model} {study.file_key(name)}"

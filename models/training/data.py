@@ -26,6 +26,7 @@ from dermotrace.core.study import holdout
 from dermotrace.core.study.fields import Fields, folder_fields
 from dermotrace.core.study.fields.folders import split_keys_in
 from dermotrace.core.study.fields.values import value_key
+from dermotrace.core.study.proposal_cache import METHOD
 from dermotrace.models.preprocess import working_copy
 from dermotrace.models.segmenter import Segmenter
 from dermotrace.models.training.samples import SIDE, Sample, is_traced, pack
@@ -84,7 +85,9 @@ def read_samples(
     names = listing.images if pairing.masks or teacher else []
     samples = [sample for _, sample in each(names, read, problems, progress)]
     if not samples:
-        cause = problems[-1] if names else "It should hold images/ and masks/."
+        cause = (
+            problems[-1] if names else "It needs images/ and masks/, or a recipe with a teacher."
+        )
         raise UserError(f"{folder} has no images with masks to learn from. {cause}")
     return samples
 
@@ -184,7 +187,7 @@ def _outlined_by(teacher: Segmenter, name: str, image: Path) -> Sample:
 
 def _cached(make: Callable[[], Pixels], files: list[Path], teacher: str = "") -> Path:
     facts = [(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
-    key = hashlib.sha256(repr((facts, SIDE, teacher)).encode()).hexdigest()[:32]
+    key = hashlib.sha256(repr((facts, SIDE, METHOD, teacher)).encode()).hexdigest()[:32]
     file = home() / "training-cache" / f"{key}.npy"
     if not file.exists():
         planes = make()
