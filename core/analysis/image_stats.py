@@ -226,7 +226,7 @@ class Scorer:
         return proposal_cache.propose(self.study, name, segmenter).outline
 
     def _key(self, name: str, model: str) -> str:
-        return f"{model} {self.study.file_key(name)}"
+        return proposal_cache.key_of(model, self.study.file_key(name))
 
     def _of_rival(self, name: str, rival: Proposer) -> Keyed:
         return self._fresh(name, rival.hash, lambda: rival)

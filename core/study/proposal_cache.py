@@ -22,6 +22,11 @@ class Proposer(Protocol):
     def propose_file(self, path: Path) -> Proposal: ...
 
 
+def key_of(model: str, file_key: str) -> str:
+    """What names one model's proposal for one version of a file, in the caches."""
+    return f"{METHOD} {model} {file_key}"
+
+
 def cached(study: Study, name: str, model: str) -> Proposal | None:
     key = _key(study, name, model)
     if not model or (logits := study.cache.get_array(key)) is None:
@@ -93,8 +98,8 @@ def _trust(proposal: Proposal) -> tuple[float, bool]:
 
 
 def _last_trust(study: Study, name: str, model: str) -> tuple[float, bool] | None:
-    return study.index.of_kind("trust").get(f"{model} {study.last_file_key(name)}")
+    return study.index.of_kind("trust").get(key_of(model, study.last_file_key(name)))
 
 
 def _key(study: Study, name: str, model: str) -> str:
-    return f"{METHOD} {model} {study.file_key(name)}"
+    return key_of(model, study.file_key(name))
