@@ -166,7 +166,7 @@ class Loop:
             if isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
         for optimizer in self.optimizers:
-            optimizer.zero_grad(set_to_none=False)
+            optimizer.zero_grad()
             for group in optimizer.param_groups:
                 group["lr"] = group["full_rate"] * self.recipe.rate_share(self.progress)
         value = self._loss_of({name: tensor.to(self.device) for name, tensor in batch.items()})

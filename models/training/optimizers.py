@@ -4,13 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from dermotrace.models.training.muon import Muon
 from dermotrace.models.training.recipe import Recipe
 
 NARROWEST_MATRIX = 8
 
 
 def optimizers(objective: nn.Module, recipe: Recipe) -> list[Optimizer]:
-    """Each group of weights has its `full_rate`. Zero the gradients in place, never to None."""
+    """Each group of weights has its `full_rate`."""
     by_rate: dict[float, list[nn.Parameter]] = {}
     matrices = []
     for name, weight in objective.named_parameters():
@@ -19,7 +20,7 @@ def optimizers(objective: nn.Module, recipe: Recipe) -> list[Optimizer]:
             rate = recipe.encoder_rate if pretrained and recipe.encoder_rate else recipe.rate
             hidden = name.startswith("network.") and _is_wide(weight)
             if recipe.optimizer == "muon" and hidden and not pretrained:
-                matrices.append(_as_matrix(weight))
+                matrices.append(weight)
             else:
                 by_rate.setdefault(rate, []).append(weight)
     groups = [{"params": weights, "full_rate": rate} for rate, weights in by_rate.items()]
@@ -29,18 +30,9 @@ def optimizers(objective: nn.Module, recipe: Recipe) -> list[Optimizer]:
     kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
     chosen: list[Optimizer] = [kind(groups, weight_decay=decay, fused=True)]
     if matrices:
-        group = {"params": matrices, "full_rate": recipe.rate}
-        chosen.append(torch.optim.Muon([group], weight_decay=decay, adjust_lr_fn="match_rms_adamw"))
+        chosen.append(Muon([{"params": matrices, "full_rate": recipe.rate}], decay))
     return chosen
 
 
 def _is_wide(weight: Tensor) -> bool:
     return weight.ndim > 1 and min(weight.shape[:2]) >= NARROWEST_MATRIX
-
-
-def _as_matrix(weight: Tensor) -> Tensor:
-    """Muon takes only matrices: a view of a channels-last kernel, with one of its gradient."""
-    weight.grad = torch.zeros_like(weight)
-    matrix, gradient = (t.movedim(1, -1).view(len(t), -1) for t in (weight.detach(), weight.grad))
-    matrix.grad = gradient
-    return matrix
