@@ -18,7 +18,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
         partial.open("w", newline="", encoding="utf-8-sig", errors="replace") as file,
     ):
         writer = csv.DictWriter(file, columns)
-        writer.writeheader()
+        writer.writerow({column: _cell(column) for column in columns})
         writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
 
 
@@ -26,13 +26,13 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     """The rows of a file from `write_csv`, with its apostrophes taken off again."""
     with path.open(newline="", encoding="utf-8-sig") as file:
         return [
-            {
-                column: text.removeprefix("'") if FORMULA.match(text) else text
-                for column, text in row.items()
-                if column is not None
-            }
+            {_text(column): _text(cell) for column, cell in row.items() if column is not None}
             for row in csv.DictReader(file, restval="")
         ]
+
+
+def _text(cell: str) -> str:
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
 
 
 def _cell(value: object) -> object:
