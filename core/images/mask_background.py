@@ -17,25 +17,30 @@ from dermotrace.core.images.read import orientation_of, read_preview, reading
 from dermotrace.core.picture import Mask
 
 SIDE, BAND = 128, 21
+"""The side of the small copies that are compared, and the width of the band along their border."""
 DARKER, MUCH_DARKER = 0.9, 0.7
 """The brightness of a lesion, as a share of the skin's, that settles some doubt and much."""
 STEPS = 0.0002
 """Bays that take less of the frame than this are only the steps of a straight border."""
+HOLLOWER = 1.5
+"""One side of a border is hollow if its bays are this many times as large as the other's."""
 CLEARLY_BETTER = 0.2
 """How much more a mask must correlate with the picture's darkness when it lies another way."""
 FIELD_STOP = 40
-"""What is darker than this in every colour, and reaches the edge, is the dermoscope's rim."""
+"""What is darker than this in every colour, and reaches the edge, is the dermatoscope's rim."""
 MOST_FILES, MOST_SIBLINGS = 60, 6
 """How many files beside a blank mask are looked at, and how many drawn masks among them."""
+WHICH_SIDE = "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"
+DISAGREEMENT = f"it and the picture disagree on {WHICH_SIDE}"
 
 
 def background_of(levels: Levels, image: Path | None) -> Level | None:
-    """The blank level, unless it lies as a lesion does and another lies round it as skin does."""
+    """The level that is the skin: the usual blank one, unless another lies round it."""
     masks, blank = levels.masks, levels.blank
     if len(masks) == 1 or levels.ours:
         return blank
     if blank == 0 and levels.are_numbers(masks):
-        if len(masks) == 2 and image and _is_surely_skin(~masks[0], image):
+        if len(masks) == 2 and image and _surrounds_something_darker(~masks[0], image):
             raise Flaw(
                 "it seems to mark the skin, and to leave the lesion at 0. Swap its two values, or "
                 "make the skin transparent"
@@ -52,7 +57,7 @@ def background_of(levels: Levels, image: Path | None) -> Level | None:
 
 
 def check_blank(levels: Levels, path: Path) -> None:
-    """Refuse a mask of one value, unless the masks beside it bear out what that usually means."""
+    """Refuse a mask of one value if its format, or the masks beside it, make it doubtful."""
     if len(levels.masks) > 1 or levels.ours:
         return
     fills_the_frame = levels.blank not in levels.masks and not levels.are_numbers(levels.masks)
@@ -81,7 +86,7 @@ def check_like_the_others(levels: Levels, lesion: Mask, path: Path) -> None:
         if sum(grounds) > max(len(grounds) / 2, 1):
             raise Flaw(
                 "it seems to be drawn on black, but the masks beside it are not, so it is unclear "
-                "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"
+                f"{WHICH_SIDE}"
             )
 
 
@@ -149,7 +154,8 @@ def _is_skin(marked: Mask, image: Path | None) -> bool:
     """Whether what the file seems to mark is the skin, as in a black drawing on white.
 
     A large lesion also reaches the edges, but holds less of them than it does of the whole frame,
-    and it bulges where skin is hollow. Raises where neither the shape nor the picture settles it.
+    and it bulges where skin is hollow. The darker side is usually the lesion, but a lesion may be
+    pale, so the picture never overrules a clear shape. Raises if the two disagree or neither tells.
     """
     corners, area = _corners(marked), np.count_nonzero(marked) / marked.size
     around = bool(_edge_share(marked) > area)
@@ -157,30 +163,36 @@ def _is_skin(marked: Mask, image: Path | None) -> bool:
         return False
     if corners == 4 and _is_margin(marked):
         raise Flaw("it has a margin, as a figure does. Save the mask alone, at its image's size")
-    suspect = _is_shaped_as_skin(marked, around)
+    suspect = _may_be_skin(marked, around)
     if not suspect and corners < 2:
         return False
     ratio = (_brightness_of_the_rest(marked, image) if image else None) or 1
     if ratio < DARKER and (suspect or around):
         return True
-    if ratio < MUCH_DARKER and _is_one_piece(~marked):
-        return True  # a lesion that the frame cuts through
-    # Dark corners round a large pale part may be the dermoscope's shadow.
-    confirmed = ratio > 1 / DARKER if corners < 3 else ratio > 1 / MUCH_DARKER and area > 0.5
-    doubt = "which side of the border is the lesion. Save the lesion as 1 and the skin as 0"
-    if suspect and corners == 4:
+    if ratio < MUCH_DARKER and _is_one_piece(~marked):  # a lesion that the frame cuts through
+        if _is_clearly_skin(~marked):
+            raise Flaw(DISAGREEMENT)
+        return True
+    if not suspect:
+        return False
+    # Dark corners round a large pale part may be the dermatoscope's shadow.
+    darker = ratio > 1 / DARKER if corners < 3 else ratio > 1 / MUCH_DARKER and area > 0.5
+    if corners == 4:
         if ratio >= 1 / DARKER:  # a pale lesion, or a gap in one that fills the frame
-            raise Flaw(f"it and the picture disagree on {doubt}")
+            raise Flaw(DISAGREEMENT)
         if around and area < 0.998:
             return True
-    elif not suspect or confirmed:
+    elif darker:
+        if _is_clearly_skin(marked):
+            raise Flaw(DISAGREEMENT)
         return False
     if image:
-        raise Flaw(f"neither it nor the picture shows {doubt}")
-    raise Flaw(f"it does not show {doubt}, or give the picture too, as with score's --images")
+        raise Flaw(f"neither it nor the picture shows {WHICH_SIDE}")
+    raise Flaw(f"it does not show {WHICH_SIDE}, or give the picture too, as with score's --images")
 
 
-def _is_shaped_as_skin(marked: Mask, around: bool) -> bool:
+def _may_be_skin(marked: Mask, around: bool) -> bool:
+    """By its shape alone. It lies `around` if it holds more of the edges than of the frame."""
     corners, bays, bulges = _corners(marked), _wrapped_by(marked), _wrapped_by(~marked)
     if bays < STEPS:
         return around and corners > 2
@@ -189,7 +201,13 @@ def _is_shaped_as_skin(marked: Mask, around: bool) -> bool:
     return corners > 1 and bays > (2 if corners > 2 else 8) * bulges
 
 
-def _is_surely_skin(marked: Mask, image: Path) -> bool:
+def _is_clearly_skin(mask: Mask) -> bool:
+    """Whether it is in pieces or hollow, as what a large lesion leaves of the frame is."""
+    hollow = _wrapped_by(mask) > max(HOLLOWER * _wrapped_by(~mask), STEPS)
+    return hollow or not _is_one_piece(mask)
+
+
+def _surrounds_something_darker(marked: Mask, image: Path) -> bool:
     return _surrounds(marked) and (_brightness_of_the_rest(marked, image) or 1) < DARKER
 
 
@@ -242,7 +260,7 @@ def _small_mask(mask: Mask) -> Mask:
 def _brightness_of_the_rest(marked: Mask, image: Path) -> float | None:
     """As a share of the marked part's, near their border, so that shading matters little.
 
-    None where either side is too small, or the rest may be the shadow of the dermoscope's rim.
+    None where either side is too small, or the rest may be the shadow of the dermatoscope's rim.
     """
     from scipy import ndimage
 

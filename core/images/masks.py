@@ -1,5 +1,6 @@
 """Mask files, however they were saved."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
@@ -22,7 +23,8 @@ from dermotrace.core.images.mask_levels import BLACK, WHITE, Level, Levels, read
 from dermotrace.core.images.read import reading
 from dermotrace.core.picture import Mask, Size
 
-LEGENDS = ("labelmap.txt", "class_names.txt", "label_names.txt")
+COLOUR_LEGEND = "labelmap.txt"
+LEGENDS = (COLOUR_LEGEND, "class_names.txt", "label_names.txt")
 LEGEND_DEPTH = 3
 """How many folders above a mask are searched for the names of its labels."""
 VOID = 255
@@ -170,23 +172,27 @@ def _is_line(mask: Mask) -> bool:
 
 def _legend_for(path: Path) -> dict[Level, str]:
     """The names of colours and indices, from CVAT's labelmap.txt or labelme's list of names."""
-    for folder in path.parents[:LEGEND_DEPTH]:
+    for folder in Path(os.path.normpath(path.absolute())).parents[:LEGEND_DEPTH]:
         for name in LEGENDS:
             if (folder / name).is_file():
                 with reading(folder / name):
-                    return _legend_in((folder / name).read_text("utf-8-sig"))
+                    text = (folder / name).read_text("utf-8-sig")
+                    return _legend_in(text, with_colours=name == COLOUR_LEGEND)
     return {}
 
 
-def _legend_in(text: str) -> dict[Level, str]:
+def _legend_in(text: str, *, with_colours: bool) -> dict[Level, str]:
+    """Each line is a name, or `with_colours` a name and more, as in `lesion:250,50,83::`."""
     legend: dict[Level, str] = {}
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
     for index, line in enumerate(lines):
-        name, colour, *_ = *line.strip().split(":"), ""
+        name, colour, *_ = f"{line.strip()}:".split(":") if with_colours else (line.strip(), "")
         legend[index] = name
         if colour:
             channels = tuple(map(int, colour.split(",")))
-            legend[channels[0] if len(set(channels)) == 1 else channels] = name
+            legend[channels] = name
+            if len(set(channels)) == 1:  # a mask with only greys is read as one channel
+                legend[channels[0]] = name
     return legend
 
 

@@ -128,6 +128,38 @@ def test_the_picture_tells_a_black_lesion_that_the_frame_cuts(tmp_path, name):
     assert np.array_equal(read_mask(save(tmp_path / "m.png", ~LESIONS[name]), image), LESIONS[name])
 
 
+LARGE_LESIONS = {
+    "takes one corner": disc(100, 75, 190).to_mask(),
+    "takes two corners": disc(60, 150, 250).to_mask(),
+    "leaves two corners apart": disc(160, 150, 260).to_mask(),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_LESIONS)
+def test_a_large_pale_lesion_is_refused_rather_than_read_as_its_skin(tmp_path, name):
+    lesion = LARGE_LESIONS[name]
+    pale, dark = photograph(tmp_path / "a.png", ~lesion), photograph(tmp_path / "b.png", lesion)
+    black = save(tmp_path / "black" / "m.png", ~lesion)
+    with pytest.raises(UserError, match="which side of the border"):
+        read_mask(black, pale)
+    assert np.array_equal(read_mask(black, dark), lesion)
+    assert np.array_equal(read_mask(save(black, np.uint8(lesion)), pale), lesion)
+
+
+def test_a_pale_lesion_in_white_is_not_inverted_for_taking_two_corners(tmp_path):
+    lesion = LARGE_LESIONS["takes two corners"]
+    with pytest.raises(UserError, match="the picture disagree"):
+        read_mask(save(tmp_path / "m.png", lesion), photograph(tmp_path / "a.png", ~lesion))
+
+
+@pytest.mark.parametrize("black", [True, False])
+def test_the_picture_decides_where_a_border_winds_evenly_across_the_frame(tmp_path, black):
+    rows, columns = np.indices(SIZE[::-1])
+    lesion = columns < 150 + 15 * np.sin(rows * 2 * np.pi / 75)
+    mask = save(tmp_path / "m.png", lesion ^ black)
+    assert np.array_equal(read_mask(mask, photograph(tmp_path / "a.png", lesion)), lesion)
+
+
 def test_our_own_masks_are_never_second_guessed(tmp_path):
     for mask in (~disc().to_mask(), disc().to_mask() & ~disc(radius=58).to_mask()):
         (tmp_path / "a.png").write_bytes(mask_png.encode(Outline.from_mask(mask)))
@@ -199,3 +231,22 @@ def test_a_palettes_two_classes_are_not_joined(tmp_path):
         read_mask(tmp_path / "a.png")
     (tmp_path / "class_names.txt").write_text("_background_\nruler\nlesion")
     assert np.array_equal(read_mask(tmp_path / "a.png"), disc(300).to_mask())
+
+
+def test_a_legend_names_white_among_other_colours(tmp_path):
+    image = coloured(disc().to_mask(), (255, 255, 255), (0, 0, 0))
+    ImageDraw.Draw(image).rectangle((5, 5, 60, 20), (255, 0, 0))
+    image.save(tmp_path / "a.png")
+    (tmp_path / "labelmap.txt").write_text(
+        "background:0,0,0::\nlesion:255,255,255::\nruler:255,0,0::\n"
+    )
+    assert np.array_equal(read_mask(tmp_path / "a.png"), disc().to_mask())
+
+
+def test_a_list_of_names_may_have_colons_and_is_found_from_a_relative_path(tmp_path, monkeypatch):
+    classes = disc(90).to_mask() + 2 * disc(300).to_mask()
+    save(tmp_path / "masks" / "a.png", classes.astype(np.uint8))
+    (tmp_path / "class_names.txt").write_text("_background_\nartefact: ink\nlesion")
+    monkeypatch.chdir(tmp_path / "masks")
+    for path in ("a.png", tmp_path / "masks" / "a.png"):
+        assert np.array_equal(read_mask(path), disc(300).to_mask())
