@@ -126,7 +126,7 @@ def _walk(
                 continue
             elif entry.is_dir(follow_symlinks=False):
                 waiting.append((entry.path, f"{prefix}{name}/"))
-            elif entry.is_symlink() and Path(entry.path).is_dir():
+            elif entry.is_symlink() and os.path.isdir(entry.path):  # noqa: PTH112 - Path's may raise
                 # Links go last, so that a file is listed under its real name, and never upwards.
                 if not Path(real).is_relative_to(target := os.path.realpath(entry.path)):
                     waiting.insert(0, (target, f"{prefix}{name}/"))

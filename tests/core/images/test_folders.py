@@ -204,3 +204,10 @@ def test_folders_that_go_too_deep_are_named(tmp_path):
     listing = scan(tmp_path)
     assert listing.images == ["a.jpg"]
     assert "deep go more than 100 deep" in listing.problems[0]
+
+
+@posix_only
+def test_a_link_that_cannot_be_followed_does_not_keep_the_folder_from_opening(tmp_path):
+    touch(tmp_path, "a.jpg")
+    (tmp_path / "archive").symlink_to("x" * 300)
+    assert scan(tmp_path).images == ["a.jpg"]
