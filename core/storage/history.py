@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import takewhile
 from operator import attrgetter
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage.records import (
     Confirmation,
+    Kind,
     Lesson,
     Note,
     Origin,
@@ -30,7 +31,6 @@ from dermotrace.core.storage.records import (
 )
 from dermotrace.core.storage.review_folders import ReviewFolder
 
-Kind = TypeVar("Kind", bound=Record)
 IMPORT, UNDO_IMPORT = "Import", "Undo the import"
 BULK = "Accept in bulk"
 CARRY = "Carry over"
@@ -171,8 +171,9 @@ class Work:
 
     @property
     def only_corrects(self) -> bool:
-        """Whether the reader first came to the image to correct a colleague's outline."""
-        return any(revision.based_on for revision in self.all(Revision)[:1])
+        """Whether the reader's first outline of the image was a correction of a colleague's."""
+        first = next((r for r in self.all(Revision) if r.draft or r.based_on), None)
+        return bool(first and first.based_on)
 
     @property
     def has_judged(self) -> bool:

@@ -83,6 +83,10 @@ class Journal:
     def unsaved(self) -> bool:
         return bool(self._pending)
 
+    @property
+    def record_count(self) -> int:
+        return len(self._records)
+
     def all_works(self) -> list[Work]:
         return list(self.works.values())
 

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TypeVar
 
@@ -282,8 +282,9 @@ class Assignment(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class FieldTable(Record):
-    """Fields for some of the study's images, from the file called `source`, or typed.
+    """Fields for some of the study's images, from the file `source`, or typed.
 
+    `source` is "./" and the file's path if it was in the study's folder, and otherwise its name.
     The values are `packed` into the record, so that asking for them reads no file. A later record
     of the same `table` with nothing packed takes them back. `roles`, if given, are the names of
     the patient's, the lesion's and the date's field from here on.
@@ -311,8 +312,14 @@ class Label(Record):
 
 
 KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
+Kind = TypeVar("Kind", bound=Record)
 Replacing = TypeVar("Replacing", Note, Scale)
 BLOB_FIELDS = ("draft", "fingerprint")
+
+
+def renewed(record: Kind) -> Kind:
+    """The same facts as a new record, made now."""
+    return replace(record, **vars(Record()))
 
 
 def blob_names(records: Iterable[Record]) -> set[str]:

@@ -22,7 +22,7 @@ from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import NO_STAMP, Identity, Stamp, digest_of, stamp_of, stamps_of
 from dermotrace.core.study.relinking import MissingWork, Placement, last_name
-from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
+from dermotrace.core.study.repeats import is_repeat, original, repeat_work
 
 
 class StudyFolder:
@@ -108,7 +108,7 @@ class StudyFolder:
         if not is_repeat(name):
             return self.works(reader).get(name)
         first = self.works(reader).get(original(name))
-        return first.journal.works.get(first.key + KEY_SUFFIX) if first else None
+        return repeat_work(first) if first else None
 
     def works(self, reader: str | None = None) -> dict[str, Work]:
         """By image name. Copy it before looping over it off the thread that edits."""

@@ -4,11 +4,18 @@ A repeat's name is another path to the same file, so it loads like any image. It
 own, beside the reader's work on the image, which no export or fine-tune ever takes.
 """
 
+from dermotrace.core.storage.history import Work
+
 NAME_PREFIX, KEY_SUFFIX = "./", "+repeat"
 
 
 def repeat_of(name: str) -> str:
     return NAME_PREFIX + name
+
+
+def repeat_work(first: Work) -> Work | None:
+    """The same reader's work on the repeat of the image that `first` is on."""
+    return first.journal.works.get(first.key + KEY_SUFFIX)
 
 
 def is_repeat(name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.storage.history import Work
-from dermotrace.core.storage.records import Proposed, Record, Revision, State, Styled
+from dermotrace.core.storage.records import Proposed, Revision, State, Styled, renewed
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.labels import Markings, markings_of
@@ -37,13 +37,13 @@ def revise(
     if proposal:
         keep_proposal(study, identity, proposal)
     blobs = [draft.to_bytes()] if draft else []
-    fresh, name = Record(), blob_name(blobs[0]) if blobs else ""
+    name = blob_name(blobs[0]) if blobs else ""
     if labels is None:
         marked = latest.labels if (latest := study.begin(identity).latest) else ()
     else:
         marked = tuple(sorted((key, marking.name) for key, marking in labels.items()))
         blobs += [marking.blob for marking in labels.values()]
-    revision = replace(revision, uid=fresh.uid, at=fresh.at, draft=name, labels=marked)
+    revision = replace(renewed(revision), draft=name, labels=marked)
     return study.record(identity, revision, blobs)
 
 

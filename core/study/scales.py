@@ -93,9 +93,9 @@ def copied_scales(
         raise UserError(f"{source} has no scale to copy. Set it from the ruler first.")
     model, problems = study.header(source), list[str]()
     # A copy of a copy follows the image that was measured, so that no two follow each other.
-    given = study.newest(Scale, source)
+    given = study.newest(Scale, original(source))
     measured = study.name_of(given.copied_from) if given and given.spacing else None
-    key = study.begin(study.identify(measured or source)).key
+    key = study.begin(study.identify(measured or original(source))).key
 
     def copy(name: str) -> tuple[Identity, Scale]:
         header = study.header(name)

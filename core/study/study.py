@@ -10,10 +10,11 @@ from dataclasses import replace
 from dermotrace.core.errors import UserError
 from dermotrace.core.images.file_names import PLAIN_SUFFIXES, suffix
 from dermotrace.core.picture import Header, Spacing
-from dermotrace.core.storage.history import Kind, Work
+from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.journal import Journal
 from dermotrace.core.storage.naming import reader_key
 from dermotrace.core.storage.records import (
+    Kind,
     Note,
     Record,
     Revision,
@@ -23,11 +24,12 @@ from dermotrace.core.storage.records import (
     Verdict,
     blob_names,
     heads_of,
+    renewed,
 )
 from dermotrace.core.study.folder import StudyFolder
 from dermotrace.core.study.identity import Identity
 from dermotrace.core.study.relinking import path_in
-from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original
+from dermotrace.core.study.repeats import KEY_SUFFIX, is_repeat, original, repeat_work
 
 NO_RULES = Rules()
 StatedSpacing = Callable[[str], Spacing | None]
@@ -96,8 +98,8 @@ class Study(StudyFolder):
 
     @property
     def version(self) -> list[int]:
-        """It changes whenever anybody's records do."""
-        return [journal.clock for journal in self._archive.journals]
+        """A value that changes whenever a record arrives from anybody, even an old one."""
+        return [journal.record_count for journal in self._archive.journals]
 
     @property
     def unsaved(self) -> bool:
@@ -209,8 +211,7 @@ class Study(StudyFolder):
             self._archive.add(journal, replace(record, image=key), blobs)
 
     def set_rules(self, rules: Rules) -> None:
-        fresh = Record()
-        self.add(replace(rules, uid=fresh.uid, at=fresh.at))
+        self.add(renewed(rules))
 
     def save(self) -> None:
         """Raises `NotSaved` if anything could not be written."""
@@ -220,9 +221,9 @@ class Study(StudyFolder):
         self._archive.back_up()
 
     def _repeat_of(self, first: Work) -> Work:
-        journal, key, fresh = first.journal, first.key + KEY_SUFFIX, Record()
+        journal, key = first.journal, first.key + KEY_SUFFIX
         if key not in journal.works:
-            self._archive.add(journal, replace(first.sighting, uid=fresh.uid, image=key))
+            self._archive.add(journal, replace(renewed(first.sighting), image=key))
         return journal.works[key]
 
     def _sighted(self, identity: Identity, work: Work | None) -> Work:
@@ -308,7 +309,8 @@ def _disagree(scales: list[Scale]) -> bool:
 
 
 def _copied(work: Work, journal: Journal) -> Work:
-    """The same history in another journal, for when its own has become read-only."""
-    for record in work.in_order():
+    """Copy a work and its repeat to another journal, for when its own has become read-only."""
+    repeat = repeat_work(work)
+    for record in [*work.in_order(), *(repeat.in_order() if repeat else ())]:
         journal.add(record, work.journal.blobs(blob_names([record])).values())
     return journal.works[work.key]

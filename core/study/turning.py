@@ -19,6 +19,7 @@ from dermotrace.core.storage.history import Work
 from dermotrace.core.storage.records import Sighting, Turned, blob_names
 from dermotrace.core.storage.store import blob_name
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.repeats import repeat_of, repeat_work
 from dermotrace.core.study.study import Study
 
 TURNED_WITHIN = 8
@@ -115,8 +116,16 @@ def turn_work(study: Study, rotated: Rotated) -> None:
     old, identity = rotated.work, study.look(rotated.identity.name)
     if identity.digest != rotated.identity.digest:
         raise UserError(f"{identity.name} has changed again, so its outline was not turned.")
+    new = _copy_turned(study, old, identity, rotated.turn)
+    if repeat := repeat_work(old):
+        _copy_turned(study, repeat, replace(identity, name=repeat_of(identity.name)), rotated.turn)
+    study.add_to(old.key, Turned(to=new.key))
+
+
+def _copy_turned(study: Study, old: Work, identity: Identity, turn: Turn) -> Work:
+    """Add the records of `old`, turned, to the reader's work on a picture, and return that."""
     drafts = blob_names(r for r in old.in_order() if not isinstance(r, Sighting))
-    blobs = {name: _turned_blob(name, rotated) for name in drafts}
+    blobs = {n: turn.draft(Draft.from_bytes(old.journal.blob(n))).to_bytes() for n in drafts}
     names = {name: blob_name(blob) for name, blob in blobs.items()}
     new = study.begin(identity)
     # A file may be turned and turned back, so the new work may hold some of these already.
@@ -136,13 +145,13 @@ def turn_work(study: Study, rotated: Rotated) -> None:
             changes["draft"] = names[fields["draft"]]
         if fields.get("labels"):
             changes["labels"] = tuple((key, names[name]) for key, name in fields["labels"])
-        if rotated.turn.swap and fields.get("spacing"):
+        if turn.swap and fields.get("spacing"):
             changes["spacing"] = fields["spacing"][::-1]
         new.journal.add(
             replace(record, image=new.key, **changes),
             [blobs[name] for name in blob_names([record])],
         )
-    study.add_to(old.key, Turned(to=new.key))
+    return new
 
 
 def _turn_of(study: Study, name: str, work: Work) -> Turn | None:
@@ -161,9 +170,6 @@ def _turn_of(study: Study, name: str, work: Work) -> Turn | None:
     return None if index is None else TURNS[index]
 
 
-def _turned_blob(name: str, rotated: Rotated) -> bytes:
-    return rotated.turn.draft(Draft.from_bytes(rotated.work.journal.blob(name))).to_bytes()
-
-
 def _base(uid: str) -> str:
+    """A record's uid from before any turn."""
     return uid.partition("~")[0]

@@ -31,15 +31,16 @@ class Beside(NamedTuple):
 def tables_beside(folder: Path, names: Sequence[str], but: Collection[str] = ()) -> list[Beside]:
     """The tables in or next to the images' folders that name them, the one with most first.
 
-    Files whose names are in `but` are not read.
+    Files whose names or full paths are in `but` are not read.
     """
     places = {folder, *(folder / prefix for prefix in {prefix_of(name) for name in names})}
     if IMAGE_FOLDER.match(folder.resolve().name):
         places.add(folder.resolve().parent)
     found = []
     for path in sorted(path for place in places for path in _table_files(place)):
-        with suppress(UserError):
-            found += [] if path.name in but else [_read(path, folder, names, [])]
+        if path.name not in but and str(path) not in but:
+            with suppress(UserError):
+                found.append(_read(path, folder, names, []))
     return sorted((one for one in found if one.table.columns), key=lambda b: -len(b.table.images))
 
 

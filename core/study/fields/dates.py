@@ -44,6 +44,8 @@ def read_date(text: str, *, day_first: bool) -> datetime | None:
     first, second, third, hour, minute, seconds, half = match.groups()
     if first.isdigit() and len(first) == 4:
         year, month, day = first, second, third
+    elif ":" in text[: match.start(3)]:  # 10:12:15 is a time; cameras write 2015:10:12
+        return None
     elif second.isalpha() or (day_first and first.isdigit()):
         day, month, year = first, second, third
     else:

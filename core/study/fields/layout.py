@@ -76,7 +76,9 @@ def _header(rows: Sequence[Sequence[str]], column: int, images: ImageNames) -> r
 
     It has two rows if the images' title is in the upper one, and the lower fills in its gaps.
     """
-    first = next(row[column] for row in rows if images.named_by(row[column]))
+    named = (row[column] for row in rows if images.named_by(row[column]))
+    if IMAGE_HEADER.fullmatch(first := next(named)):  # the header "image" also names image.jpg
+        first = next(named, first)
     best, best_score = -1, (0, False)
     for number, row in enumerate(rows[:HEADER_WITHIN]):
         cell = row[column]

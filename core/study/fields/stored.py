@@ -119,7 +119,8 @@ def import_table(
             columns[old], new = columns[new], old
         is_declined = value_key(old) in map(value_key, given.columns)
         kept.append(new or ("" if is_declined else old))
-    return _step(study, "Import a table", columns, Roles(*kept), source=table.path.name)
+    source = _source_of(table.path, study.folder)
+    return _step(study, "Import a table", columns, Roles(*kept), source=source)
 
 
 def set_fields(
@@ -167,8 +168,18 @@ def remove_field(study: Study, column: str) -> Step:
 
 
 def imported_files(study: Study) -> set[str]:
-    """The names of the tables that have been imported."""
-    return {record.source for _, record in _standing(study) if record.source}
+    """The imported tables: the full path of one in the study's folder, or else its name."""
+    return {
+        str(journal.review.root / r.source) if r.source.startswith("./") else r.source
+        for journal, r in _standing(study)
+        if r.source
+    }
+
+
+def _source_of(table: Path, folder: Path) -> str:
+    """A table in the folder goes by its path, as each subfolder may have one of the same name."""
+    path = table.parent.resolve() / table.name
+    return f"./{path.relative_to(folder).as_posix()}" if path.is_relative_to(folder) else path.name
 
 
 def _step(

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from dermotrace.core.storage.history import IMPORT, Work
-from dermotrace.core.storage.records import Revision, State
-from dermotrace.core.study.reading.steps import renewed
+from dermotrace.core.storage.records import Revision, State, renewed
 from dermotrace.core.study.study import Study
 
 

@@ -8,11 +8,11 @@ from weakref import WeakValueDictionary
 
 from dermotrace.core.errors import UserError
 from dermotrace.core.storage.history import IMPORT
-from dermotrace.core.storage.records import Origin, Revision, State
+from dermotrace.core.storage.records import Origin, Revision, State, renewed
 from dermotrace.core.study.identity import Stamp
 from dermotrace.core.study.reading.loaded_image import LoadedImage, stamp_now
 from dermotrace.core.study.reading.other_windows import OwnRevisions
-from dermotrace.core.study.reading.steps import Change, Step, renewed
+from dermotrace.core.study.reading.steps import Change, Step
 from dermotrace.core.study.reading.visibility import Visibility
 from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.revising import revise

@@ -52,15 +52,15 @@ class ReadingSession(Recorder):
     @classmethod
     def resume(cls, study: Study, reference: Reference | None = None) -> "ReadingSession":
         """A session that is blind if the reader last chose so for this folder, in their style."""
-        choices = about_folder(study.folder).get("blind", {})
-        session = cls(study, reference, blind=choices.get(study.reader, False))
+        blind = _blind_choices(study).get(reader_key(study.reader), False)
+        session = cls(study, reference, blind=blind)
         session.styles = ReaderStyles.load(study.reader)
         return session
 
     def remember_blindness(self) -> None:
         """Keep the reader's choice of `reads_blind` for `resume`."""
-        choices = about_folder(self.study.folder).get("blind", {})
-        remember_folder(self.study.folder, blind=choices | {self.study.reader: self.reads_blind})
+        own = {reader_key(self.study.reader): self.reads_blind}
+        remember_folder(self.study.folder, blind=_blind_choices(self.study) | own)
 
     def open(self, name: str) -> LoadedImage:
         """Read an image from disk, and count it as shown."""
@@ -241,6 +241,12 @@ class ReadingSession(Recorder):
                 f"The outline of {self.title(image.name)} has just been changed elsewhere."
             )
         self.show(image)
+
+
+def _blind_choices(study: Study) -> dict[str, bool]:
+    """By `reader_key`, whether each reader on this computer chose to read the folder blind."""
+    choices = about_folder(study.folder).get("blind", {})
+    return {reader_key(reader): blind for reader, blind in choices.items()}
 
 
 def _edited(image: LoadedImage) -> State:

@@ -1,17 +1,15 @@
 """The steps of undo. Records are only ever appended, so undoing appends their opposites."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
 
 from dermotrace.core.editing.proposal import Proposal
 from dermotrace.core.storage.records import Confirmation, Note, Record, Scale, Verdict
 from dermotrace.core.study.final import final_of
 from dermotrace.core.study.identity import Identity
+from dermotrace.core.study.repeats import original
 from dermotrace.core.study.revising import Standing
 from dermotrace.core.study.study import Study
-
-Kind = TypeVar("Kind", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def entry(study: Study, identity: Identity, record: Record, blobs: Sequence[byte
     That is the reader's last record of the kind. If they have none it is the kind with no
     arguments, so a new kind gives its fields defaults that mean "nothing".
     """
-    return Entry(identity, record, _present(study, identity, record), tuple(blobs))
+    return Entry(identity, record, _undo_record(study, identity, record), tuple(blobs))
 
 
 def confirmation(study: Study, name: str) -> Step:
@@ -96,17 +94,11 @@ def confirmation(study: Study, name: str) -> Step:
     return Step("It is right", entries)
 
 
-def renewed(record: Kind) -> Kind:
-    """The same facts as a new record, made now."""
-    fresh = Record()
-    return replace(record, **{field.name: getattr(fresh, field.name) for field in fields(Record)})
-
-
-def _present(study: Study, identity: Identity, record: Record) -> Record:
+def _undo_record(study: Study, identity: Identity, record: Record) -> Record:
     name = identity.name
     work = study.work(name)
     if isinstance(record, Scale):  # the scale is the study's, whoever set it
-        return study.newest(Scale, name) or Scale(spacing=None, source="")
+        return study.newest(Scale, original(name)) or Scale(spacing=None, source="")
     if isinstance(record, Verdict):
         earlier = [v for v in (work.all(Verdict) if work else ()) if v.revision == record.revision]
         return earlier[-1] if earlier else replace(record, withdrawn=True)

@@ -3,12 +3,12 @@
 import json
 import threading
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
 from dermotrace.core.atomic import replacing
 from dermotrace.core.editing.style import Style
 from dermotrace.core.home import home
+from dermotrace.core.storage.naming import reader_tag
 
 MOST_MODELS = 6
 
@@ -29,7 +29,7 @@ class ReaderStyles:
     @classmethod
     def load(cls, reader: str) -> "ReaderStyles":
         """A missing or damaged file gives new styles, which a few corrections teach again."""
-        path = home() / "styles" / f"{sha256(reader.encode()).hexdigest()[:16]}.json"
+        path = home() / "styles" / f"{reader_tag(reader)}.json"
         styles = cls(path)
         with suppress(OSError, ValueError, TypeError, KeyError):
             saved = json.loads(path.read_bytes())

@@ -13,7 +13,7 @@ from dermotrace.core.study.labels import Markings
 from dermotrace.core.study.reading.loaded_image import LoadedImage
 from dermotrace.core.study.reading.rules import rules_owner
 from dermotrace.core.study.reading.styles import ReaderStyles
-from dermotrace.core.study.reference import Keyed, Reference
+from dermotrace.core.study.reference import Reference
 from dermotrace.core.study.repeats import is_repeat, original, repeat_of
 from dermotrace.core.study.selection import Chosen, select
 from dermotrace.core.study.study import Study
@@ -59,7 +59,7 @@ class Visibility:
         study, lists = self.study, worklists_of(self.study)
         if not lists or lists.of(study.reader) is not None:
             return False
-        return reader_key(rules_owner(study) or lists.by) == reader_key(study.reader)
+        return self._is_reader(rules_owner(study) or lists.by)
 
     @property
     def worklist(self) -> list[str] | None:
@@ -135,11 +135,6 @@ class Visibility:
         """The labels that go with `draft`."""
         return image.their_labels if self.judging(image) else image.standing.labels
 
-    def reference_of(self, name: str) -> Keyed | None:
-        """The image's reference, if it has one that may be seen. This may read files."""
-        reference = None if self.hides(name) else self.reference
-        return reference.of(original(name)) if reference else None
-
     def colleagues_on(self, name: str) -> dict[str, Work]:
         """By reader, the work of each colleague who has accepted an outline that may be seen."""
         readers = [] if self.hides(name) else self.study.colleagues
@@ -160,7 +155,8 @@ class Visibility:
     def own_verdict(self, name: str) -> Verdict | None:
         """This reader's verdict on the outline of the colleague under review."""
         theirs = self.study.work(name, self.reviewing) if self.reviewing else None
-        return self.study.verdicts(name, theirs.accepted).get(self.study.reader) if theirs else None
+        verdicts = self.study.verdicts(name, theirs.accepted) if theirs else {}
+        return next((verdict for who, verdict in verdicts.items() if self._is_reader(who)), None)
 
     def is_to_do(self, name: str) -> bool:
         verdict = self.own_verdict(name)
@@ -173,7 +169,7 @@ class Visibility:
         final, theirs = final_of(self.study, name), self.study.work(name, self.reviewing)
         if not (final and theirs and theirs.accepted):
             return False
-        is_binding = len(final.sources) > 1 or final.adjudicator == self.study.reader
+        is_binding = len(final.sources) > 1 or self._is_reader(final.adjudicator)
         return is_binding and final.decision.order > theirs.accepted.order
 
     def select(
@@ -217,6 +213,9 @@ class Visibility:
         self._shown_unsaved.append((identity, record))
         return True
 
+    def _is_reader(self, name: str) -> bool:
+        return reader_key(name) == reader_key(self.study.reader)
+
     def _hides(self, name: str, *, by_rule: bool) -> bool:
         """An image stays hidden until the reader accepts or judges it, or the study is closed."""
         by_rule = by_rule and self.is_bound
@@ -236,7 +235,7 @@ class Visibility:
             or (shown.proposal and self.hides_proposal(name))
         ):
             return False
-        return not any(map(self._was_sent_back, (original(name), repeat_of(original(name)))))
+        return not self._was_sent_back(original(name))
 
     def _was_sent_back(self, name: str) -> bool:
         own = {r.uid for r in work.all(Revision)} if (work := self.study.work(name)) else set()

@@ -13,6 +13,8 @@ from dermotrace.core.csv_files import read_csv
 from dermotrace.core.formats.exporting import export
 from dermotrace.core.formats.names import Format
 from dermotrace.core.storage.records import Note, Revision, Scale, State, Verdict
+from dermotrace.core.study.reading import ReadingSession
+from dermotrace.core.study.repeats import repeat_of
 from dermotrace.core.study.selection import Take, select
 from dermotrace.core.study.study import Study
 from dermotrace.core.study.turning import find_rotated, turn_work
@@ -156,3 +158,28 @@ def test_another_picture_of_the_turned_size_is_not_taken_for_a_rotation(images):
     rotate(images / SECOND)
     (images / SECOND).replace(images / FIRST)
     assert find_rotated(Study.settled(images, "Ann")) == []
+
+
+def test_a_repeat_is_turned_with_its_image(images):
+    put(study := Study(images, "Ann"), FIRST, disc())
+    put(study, repeat_of(FIRST), OFF_CENTRE)
+    rotate(images / FIRST)
+    study = turn_all(images, "Ann")
+    assert study.state(repeat_of(FIRST)) == State.ACCEPTED
+    turned = outline_of(study, repeat_of(FIRST)).to_mask()
+    assert np.array_equal(turned, np.rot90(OFF_CENTRE.to_mask()))
+
+
+def test_a_scale_that_is_set_on_a_repeat_is_undone_and_copied_as_its_images(images):
+    session = ReadingSession(study := Study(images, "Ann"))
+
+    def measure(name, step):
+        session.add("Scale", [(study.identify(name), Scale(spacing=(step, step), source="ruler"))])
+
+    measure(FIRST, 0.1)
+    measure(repeat_of(FIRST), 0.2)
+    session.undo()
+    assert study.scale(FIRST)[0] == (0.1, 0.1)
+    copy_scale(study, repeat_of(FIRST), [SECOND])
+    measure(FIRST, 0.3)
+    assert study.scale(SECOND)[0] == (0.3, 0.3)

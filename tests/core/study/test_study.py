@@ -15,6 +15,7 @@ from dermotrace.core.storage.cache import Cache
 from dermotrace.core.storage.journal import NotSaved
 from dermotrace.core.storage.records import Revision, State
 from dermotrace.core.storage.unsaved import retry_unsaved
+from dermotrace.core.study.repeats import repeat_of
 from dermotrace.core.study.study import Study
 
 from making import FIRST, SECOND, THIRD, disc, outline_of, put
@@ -229,3 +230,21 @@ def test_every_confirmed_save_survives_200_kills(images, tmp_path):
     assert len(confirmed) >= 200
     assert confirmed <= {revision.uid for revision in work.all(Revision)}
     assert all(work.draft(r).outline == outline for r in work.all(Revision))
+
+
+def test_the_version_changes_when_older_work_is_synced_late(images, tmp_path):
+    laptop = shutil.copytree(images, tmp_path / "laptop")
+    store = put(Study(laptop, "Bob"), FIRST, disc()).journal.store.path
+    put(Study(images, "Bob"), SECOND, disc())
+    before = (ann := Study(images, "Ann")).version
+    shutil.copy(store, ann.review_folder / f"{store.name[:23]}-0123abcd.sqlite")
+    ann.refresh()
+    assert ann.work(FIRST, "Bob").accepted
+    assert ann.version != before
+
+
+def test_a_repeat_goes_along_when_its_review_has_become_read_only(images, reviewed, read_only):
+    put(Study(images, "Ann"), repeat_of(FIRST), disc(radius=30))
+    read_only.add(reviewed.path.parent)
+    put(Study(images, "Ann"), FIRST, disc(radius=20))
+    assert outline_of(Study(images, "Ann"), repeat_of(FIRST)) == disc(radius=30)

@@ -153,3 +153,16 @@ def test_the_command_asks_about_dates_and_lists_what_it_left_out(run, images):
     status, output, error = run("fields", images, table, "--date", "when", "--dates", "day-first")
     assert status == 0 and "for 1 of 4 images" in output and "Row 3: there is no image" in error
     assert fields_of(Study(images)).of(FIRST) == {"when": "2024-02-01"}
+
+
+def test_importing_one_table_does_not_hide_its_namesake_from_the_hold_out(images):
+    for site, name, patient in (("east", FIRST, "P1"), ("west", SECOND, "P2")):
+        (images / site).mkdir()
+        (images / name).rename(images / site / name)
+        (images / site / "data.csv").write_text(f"image,patient\n{name},{patient}\n")
+    session = ReadingSession(study := Study(images, "Ann"))
+    table = read_table(images / "east" / "data.csv", images, study.names)
+    session.perform(import_table(study, table, Roles()))
+    session.save()
+    assert split_keys_in(images) == {f"west/{SECOND}": ("patient p2",)}
+    assert split_keys_in(images / "east") == {}

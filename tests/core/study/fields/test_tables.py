@@ -224,3 +224,17 @@ def test_a_table_is_found_beside_the_images_folder(tmp_path):
     (tmp_path / "prices.csv").write_text("what,price\nbiopsy,12\n")
     fields = folder_fields(tmp_path / "images", ["a_1.jpg", "a_2.jpg"])
     assert fields.split_keys("a_1.jpg") == fields.split_keys("a_2.jpg") == ("lesion l1",)
+
+
+def test_times_of_day_are_not_dates(read):
+    table = read(
+        "file,Photo time,Date\na_1,10:12:15,2024:03:01 10:12:15\na_2,09:25:40,2024:03:02\n"
+    )
+    fields = table.fields()
+    assert fields.of(NAMES[0]) == {"Photo time": "10:12:15", "Date": "2024-03-01 10:12:15"}
+    assert fields.roles.date == "Date"
+
+
+def test_an_image_may_have_the_name_of_its_column(read):
+    table = read("image,patient\nimage.jpg,P1\na.jpg,P2\n", ["a.jpg", "image.jpg"])
+    assert table.columns == {"patient": {"image.jpg": "P1", "a.jpg": "P2"}}

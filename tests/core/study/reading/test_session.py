@@ -119,7 +119,7 @@ def test_the_blind_rule_hides_scores_colleagues_and_filters_until_acceptance(ima
     ]
     assert [item.name for item in session.select(Take.MAJORITY)] == [SECOND]
     assert [item.name for item in session.select(reader="Bob")] == [SECOND]
-    assert (session.colleagues_on(FIRST), session.reference_of(FIRST)) == ({}, None)
+    assert (session.colleagues_on(FIRST), session.hides(FIRST)) == ({}, True)
     assert arrange(session, Arrangement(filter=UNSURE), stats) == [SECOND]
 
 

@@ -148,7 +148,7 @@ def test_the_rules_hide_proposals_and_others_separately(images, proposals, blind
     image.proposal = Proposal(cone(), SIZE, "m")
 
     def seen():
-        others = ann.reference_of(FIRST), ann.colleagues_on(FIRST), ann.select(reader="Bob")
+        others = not ann.hides(FIRST), ann.colleagues_on(FIRST), ann.select(reader="Bob")
         return bool(ann.proposed(image)), set(map(bool, others))
 
     assert seen() == (proposals, {not blind})
@@ -208,3 +208,25 @@ def test_assigning_in_anothers_study_takes_a_deliberate_step_and_is_listed(image
     first, second = rules_section(Study(images)).notes
     assert "Cy divided 4 images among Ann and Bob," in first
     assert "Bob divided 4 images among Ann," in second
+
+
+def test_an_adjudicator_who_flags_an_image_before_correcting_it_gets_no_vote(cy):
+    cy.toggle(image := cy.open(FIRST), State.FLAGGED)
+    cy.edit(image, "Draw", Draft(disc(radius=70)))
+    cy.accept(image)
+    voters = [work.journal.reader for work, _ in cy.select(Take.MAJORITY)[0].sources]
+    assert sorted(voters) == ["Ann", "Bob"]
+
+
+def test_a_reader_who_spells_their_name_differently_keeps_their_verdicts_and_blindness(cy, images):
+    adjudicate(cy)
+    cy.reads_blind, cy.styles = True, ReadingSession.resume(cy.study).styles
+    cy.styles.enabled = False
+    cy.remember_blindness()
+    cy.save()
+    again = ReadingSession.resume(Study(images, "cy"))
+    assert (again.blind, again.styles.enabled) == (True, False)
+    again.reviewing = "Bob"
+    assert again.own_verdict(SECOND).approved
+    again.reviewing = "Ann"
+    assert not again.is_to_do(SECOND)
