@@ -69,7 +69,7 @@ class Archive:
         journal.add(replace(record, clock=next_clock(seen, record.at)), blobs)
 
     def journal_for(self, name: str) -> Journal:
-        """That of the deepest reviewed folder around the image, so that work travels with it."""
+        """The journal for new work on an image: that of the deepest reviewed folder it is in."""
         folder = self.review.root
         below = [
             journal
@@ -91,7 +91,7 @@ class Archive:
         return review is self.review or review.path.name == REVIEW_FOLDER
 
     def save(self) -> None:
-        """Raises `NotSaved` if anything could not be written."""
+        """Flush every journal. Raises `NotSaved` if anything could not be written."""
         waiting = [journal for journal in self.journals if journal.unsaved]
         if waiting:
             self.follow_rename()
@@ -156,7 +156,7 @@ class Archive:
 
 
 def _stores_in(places: Sequence[Path]) -> defaultdict[str, list[Path]]:
-    """By reader's tag. A backup counts only if its store has gone."""
+    """The store files in these folders, by reader's tag. A backup counts if its store has gone."""
     stores = defaultdict(list)
     for place in places:
         with suppress(PermissionError):
@@ -169,7 +169,7 @@ def _stores_in(places: Sequence[Path]) -> defaultdict[str, list[Path]]:
 
 
 def _carry_settings(folder: Path, old: Path, new: Path) -> None:
-    """The choices of reference and of blind reading are remembered by the folder's path."""
+    """Copy a renamed folder's settings, such as its reference, to its new path."""
     if facts := about_folder(folder):
         kind, value = facts.get("reference") or ("", "")
         if kind == "folder" and Path(value).is_relative_to(old):

@@ -1,4 +1,4 @@
-"""What can be worked out again. No failure here is ever fatal.
+"""A study's disposable index and cache. No failure here is ever fatal.
 
 Both classes ask where they lie each time, as the review folder may move, and never create it.
 """
@@ -96,7 +96,7 @@ class Cache:
         return self._locate()
 
     def get(self, key: str) -> bytes | None:
-        """zlib's checksum turns a half-written or damaged file into a miss."""
+        """The data, or None. zlib's checksum turns a half-written or damaged file into a miss."""
         try:
             return zlib.decompress(self._path(key).read_bytes())
         except (OSError, zlib.error):

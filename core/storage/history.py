@@ -66,13 +66,13 @@ class Work:
     journal: RecordSource
     records: dict[type, list[Record]] = field(default_factory=dict)
     _reading: tuple[int, Revision | None] = 0, None
-    """The last answer of `reading`, after the number of revisions that there were then."""
+    """The cached value of `reading`, with the number of revisions that it was found from."""
 
     def absorb(self, record: Record) -> None:
         insort(self.records.setdefault(type(record), []), record, key=_ORDER)
 
     def all(self, kind: type[Kind]) -> list[Kind]:
-        """Oldest first."""
+        """The records of one kind, oldest first."""
         return self.records.get(kind, [])  # type: ignore[return-value]
 
     def last(self, kind: type[Kind]) -> Kind | None:
@@ -177,6 +177,7 @@ class Work:
 
     @property
     def has_judged(self) -> bool:
+        """Whether the reader has given a verdict or settled a consensus on the image."""
         return Verdict in self.records or Settlement in self.records
 
     @property
@@ -184,9 +185,9 @@ class Work:
         return any(revision.state == State.ACCEPTED for revision in self.all(Revision))
 
     def revisions_of(self, label: str = "") -> list[Revision]:
-        """Those that changed the label with this key or, for the lesion, all that changed no label.
+        """The revisions that changed the label with this key, or without a key, the lesion's.
 
-        A revision that changed both counts for both.
+        The lesion's are all but those that changed only labels.
         """
         found, before = [], _UNTOUCHED
         for revision in self.all(Revision):
@@ -233,10 +234,12 @@ class Work:
         )
 
     def is_confirmed(self, revision: Revision) -> bool:
+        """Whether the reader stands by this outline, which a fine-tune had doubted."""
         words = [record for record in self.all(Confirmation) if record.draft == revision.draft]
         return bool(words) and not words[-1].withdrawn
 
     def has_taught(self, model: str) -> bool:
+        """Whether the model with this hash was fine-tuned on the image."""
         return Lesson in self.records and any(
             lesson.model == model and (not lesson.held_out or lesson.draft)
             for lesson in self.all(Lesson)
@@ -271,7 +274,7 @@ class Work:
 
 
 def _less_undone_imports(history: Iterable[Revision]) -> list[Revision]:
-    """Without each import that was taken back, and all that was done between the two."""
+    """The history less each undone import, and less all between that import and its undo."""
     kept, imports = list[Revision](), list[int]()
     for revision in history:
         if revision.tool == IMPORT:

@@ -136,7 +136,7 @@ class Journal:
         return data
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Those of the named blobs that can be found."""
+        """The named blobs that can be found, by name."""
         wanted = set(names)
         with self._memory:
             found = {
@@ -208,7 +208,7 @@ class Journal:
         self._absorb(snapshot.records)
 
     def _tolerate(self, file: _File, error: UserError) -> str:
-        """Words for a store that cannot be read. Raises if the reader cannot go on without it."""
+        """The warning about an unreadable store. Raises if the reader cannot go on without it."""
         path = file.store.path
         if isinstance(error, Damaged) and file.uids:
             # It was sound a moment ago, so a sync service may be halfway through writing it.
@@ -266,6 +266,7 @@ class Journal:
         self._written.update(record.uid for record in records)
 
     def _spool(self, records: list[Record], blobs: dict[str, bytes]) -> bool:
+        """Keep unsaved records in the user's own folder. Returns whether that worked."""
         try:
             path = keep(self.reader, self.review, records, blobs)
         except (UserError, OSError):

@@ -12,7 +12,7 @@ from dermotrace.core.home import home
 from dermotrace.core.images.file_names import canonical
 
 ANY_STORE = re.compile(r"[^.]*reader-(?P<tag>[0-9a-f]{16}).*\.sqlite(?P<backup>\.backup)?")
-"""Also whatever a sync service or a user calls a copy of one."""
+"""Matches a store's name, its backup's, and whatever a sync service or a user calls a copy."""
 LIVE_STORE = re.compile(r"reader-[0-9a-f]{16}-[0-9a-f]{8}\.sqlite")
 
 
@@ -23,7 +23,7 @@ def reader_key(name: str) -> str:
 
 
 def reader_tag(name: str) -> str:
-    """What stands for a reader in file names."""
+    """The hash that stands for a reader in file names."""
     return hashlib.sha256(os.fsencode(reader_key(name))).hexdigest()[:16]
 
 
@@ -33,7 +33,7 @@ def store_name(tag: str, computer: str) -> str:
 
 
 def computer_id() -> str:
-    """What stands for this installation. The host's name counts, as a profile may roam."""
+    """The hash that stands for this installation, and for its host, as a profile may roam."""
     path, token = home() / "computer-id", b""
     with suppress(OSError):
         if not path.exists():

@@ -45,7 +45,7 @@ class ReviewFolder:
 
     @classmethod
     def of(cls, root: Path) -> "ReviewFolder":
-        """The place as it is now. Nothing is created."""
+        """The review folder for the images under `root`. Nothing is created."""
         path = review_folder(root)
         pointer = _read_pointer(own_place(root) / POINTER)
         promised = pointer["ids"] if pointer.get("place") == str(path) else ()
@@ -107,7 +107,7 @@ class ReviewFolder:
             self.path = new / self.path.relative_to(old)
 
     def _is_root(self, folder: Path) -> bool:
-        """A copy of the folder has the id too, but another inode."""
+        """Whether this is `root` under a new path. A copy has its id too, but another inode."""
         if _inode(folder) != self.inode:
             return False
         if self.path == self.root / REVIEW_FOLDER:
@@ -116,7 +116,7 @@ class ReviewFolder:
 
 
 def ids_in(place: Path) -> frozenset[str]:
-    """The ids of the study whose work is in a folder. None if it cannot be read."""
+    """The ids of the study whose work is in a folder. Empty if it cannot be read."""
     try:
         return frozenset(path.stem.removeprefix("study-") for path in place.glob("study-*.id"))
     except OSError:
@@ -124,7 +124,7 @@ def ids_in(place: Path) -> frozenset[str]:
 
 
 def sample_of(root: Path, names: Sequence[str]) -> Sample:
-    """Of the first, the middle and the last image."""
+    """A `Sample` of the first, the middle and the last image."""
     spread = {names[0], names[len(names) // 2], names[-1]} if names else set()
     return [facts for name in sorted(spread) if (facts := _facts(root, name))]
 
@@ -135,7 +135,7 @@ def shows(root: Path, sample: Sample) -> bool:
 
 
 def is_writable(folder: Path) -> bool:
-    """Found by writing, as permission bits say nothing on Windows or on a share.
+    """Whether a file can be made in the folder. Permission bits do not tell on Windows or a share.
 
     A folder that is full or out of reach is not read-only, and so counts as writable.
     """

@@ -95,7 +95,7 @@ class Store:
         return Snapshot(facts, records, rows[-1][:2] if rows else start, whole=not goes_on)
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Those of the named blobs that this file holds intact."""
+        """The named blobs that this file holds intact, by name."""
         query = "SELECT name, data FROM blobs WHERE name = ?"
         with self._open("BEGIN") as db:
             rows = [db.execute(query, (n,)).fetchone() for n in names] if self._version(db) else []
@@ -104,7 +104,7 @@ class Store:
     def append(
         self, about: Mapping[str, Any], records: Sequence[Record], blobs: Mapping[str, bytes]
     ) -> None:
-        """All or nothing, and on disk when it returns. Appending something twice does no harm."""
+        """Write records and blobs in one transaction. Appending something twice does no harm."""
         rows = [(r.uid, type(r).__name__.lower(), r.image, json.dumps(vars(r))) for r in records]
         is_new = not self.path.exists()
         with self._open("BEGIN IMMEDIATE", create=True) as db:

@@ -58,7 +58,7 @@ def keep(
 
 
 def spools() -> Iterator[Spool]:
-    """All that wait on this computer."""
+    """Every spool that waits on this computer."""
     for path in sorted((home() / "unsaved").glob("*.sqlite")):
         with suppress(UserError):
             snapshot = (store := Store(path)).read()

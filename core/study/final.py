@@ -17,7 +17,10 @@ class Source(StrEnum):
 
 @dataclass(frozen=True)
 class Final:
-    """`sources` hold the adjudicator's own outline, the one they approved, or each reader's."""
+    """An image's final outline, and the decision that made it so.
+
+    `sources` hold the adjudicator's own outline, the one they approved, or each reader's.
+    """
 
     source: Source
     adjudicator: str
@@ -66,12 +69,12 @@ def final_of(study: Study, name: str) -> Final | None:
 
 
 def finals_of(study: Study) -> dict[str, Final]:
-    """By image, for those that have one."""
+    """The final outline of each image that has one."""
     return {name: final for name in judged_images(study) if (final := final_of(study, name))}
 
 
 def judged_images(study: Study) -> list[str]:
-    """Those on which any second reader has given a verdict or settled a consensus."""
+    """The images on which any second reader has given a verdict or settled a consensus."""
     works = (dict(study.works(reader)) for reader in study.readers)
     return list(dict.fromkeys(n for own in works for n, work in own.items() if work.has_judged))
 

@@ -55,7 +55,7 @@ class StudyFolder:
 
     @classmethod
     def settled(cls, folder: Path, reader: str | None = None) -> Self:
-        """Opened, and with the work on renamed or changed files already found."""
+        """Open a study and `settle` it, so that the work on renamed or changed files is found."""
         study = cls(folder, reader)
         study.settle()
         return study
@@ -111,7 +111,7 @@ class StudyFolder:
         return repeat_work(first) if first else None
 
     def works(self, reader: str | None = None) -> dict[str, Work]:
-        """By image name. Copy it before looping over it off the thread that edits."""
+        """A reader's work by image name. Copy it before looping over it in another thread."""
         return self._placement.works.get(reader_key(reader) if reader else self._own, {})
 
     def works_on(self, name: str) -> list[Work]:
@@ -129,7 +129,7 @@ class StudyFolder:
         return canonical(name) or last_name(work, self.folder)
 
     def file_key(self, name: str) -> str:
-        """Names the file as it is now, for the index and the cache."""
+        """A key for the index and the cache, which changes whenever the file does."""
         stamp = self._last_stamps[original(name)] = stamp_of(f"{self.folder}/{name}")
         return _file_key(name, stamp)
 
@@ -147,7 +147,7 @@ class StudyFolder:
         return stamps
 
     def header(self, name: str) -> Header:
-        """With the patient's ID reduced to a code, as it goes into the index."""
+        """An image's header, kept in the index. The patient's ID is reduced to a hash."""
 
         def find() -> list[Any]:
             header = read_header(self.folder / name)
@@ -158,7 +158,7 @@ class StudyFolder:
         return Header(tuple(size), spacing and tuple(spacing), *rest)
 
     def identify(self, name: str) -> Identity:
-        """The file as it is now. It is read only if its stamp is new."""
+        """The file's present `Identity`. It is read only if its stamp is new."""
         stamp = stamp_of(self.folder / name) or NO_STAMP
         digest, colours = self.index.remember(
             "identity", _file_key(name, stamp), lambda: self._read_identity(name, stamp)

@@ -30,7 +30,7 @@ def linked(keys: Sequence[Iterable[Hashable]]) -> list[list[int]]:
 
 
 def numbered(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """For each image, a number that it shares with all that its keys link it to."""
+    """A group number for each image. Images that share a key, even through others, share one."""
     groups = linked(list(keys.values()))
     numbers = {index: str(number) for number, group in enumerate(groups, 1) for index in group}
     return {name: numbers[index] for index, name in enumerate(keys)}

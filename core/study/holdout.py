@@ -20,6 +20,7 @@ from dermotrace.core.study.selection import Chosen
 from dermotrace.core.study.study import Study
 
 FEWEST, MOST, SHARE = 8, 60, 0.2
+"""The least and the most images to hold out, and the share that is wanted between those."""
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,11 @@ Only the first two survive a copy to another computer.
 """
 NO_STAMP = (0, 0, 0)
 SLOW_SECONDS, AT_ONCE = 0.001, 32
-"""Where a stamp takes this long to come, as on a share, so many are asked for at once."""
+"""If `stat` keeps taking `SLOW_SECONDS`, as on a share, `AT_ONCE` calls are made in parallel."""
 
 
 def stamp_of(path: Path | str) -> Stamp | None:
-    """None if the file cannot be reached."""
+    """A file's stamp, or None if it cannot be reached."""
     try:
         status = os.stat(path)  # noqa: PTH116 - called for every file of a study, so kept quick
     except OSError:
@@ -73,7 +73,7 @@ class Identity:
     def of(
         cls, folder: Path, name: str, preview: Picture | None, before: Stamp | None = None
     ) -> "Identity":
-        """`before` is the file's stamp from before the preview was read."""
+        """Identify a file from its preview. `before` is its stamp from before that was read."""
         digest, stamp = digest_of(folder / name), stamp_of(folder / name) or NO_STAMP
         if before and before != stamp:
             raise UserError(f"{name} was changed while it was being read. Try again.")

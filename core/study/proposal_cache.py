@@ -28,6 +28,7 @@ def key_of(model: str, file_key: str) -> str:
 
 
 def cached(study: Study, name: str, model: str) -> Proposal | None:
+    """This model's proposal for the file as it is now, if the cache has it."""
     key = _key(study, name, model)
     if not model or (logits := study.cache.get_array(key)) is None:
         return None
@@ -43,6 +44,7 @@ def keep(study: Study, name: str, proposal: Proposal) -> None:
 
 
 def propose(study: Study, name: str, segmenter: Proposer) -> Proposal:
+    """The cached proposal, or else a new one, which is then cached."""
     if not (proposal := cached(study, name, segmenter.hash)):
         keep(study, name, proposal := segmenter.propose_file(study.folder / name))
     return proposal
@@ -69,12 +71,12 @@ def stored(study: Study, name: str) -> Proposed | None:
 
 
 def read_confidences(study: Study) -> None:
-    """After this, `confidence` and `runs_off` touch no file."""
+    """Load the confidences, after which `confidence` and `runs_off` touch no file."""
     study.index.of_kind("trust")
 
 
 def confidence(study: Study, name: str, model: str) -> float | None:
-    """As of the last look at the file. None if the image has not been outlined yet."""
+    """The confidence of the stored proposal, or else of the cached one. None if neither."""
     if record := stored(study, name):
         return record.confidence
     known = _last_trust(study, name, model)
@@ -82,7 +84,7 @@ def confidence(study: Study, name: str, model: str) -> float | None:
 
 
 def fresh_confidence(study: Study, name: str, model: str) -> float | None:
-    """That of this model's proposal, whatever the reader worked from, if it has made one."""
+    """The confidence of this model's cached proposal, whatever the reader worked from."""
     known = study.index.of_kind("trust").get(_key(study, name, model))
     return known[0] if known else None
 

@@ -59,6 +59,8 @@ class Keyed:
 
 
 class Reference(Protocol):
+    """What outlines are scored against. `label` is its name in the window and in reports."""
+
     label: str
 
     def of(self, name: str) -> Keyed | None:
@@ -122,6 +124,8 @@ def _label_of(folder: Path | None) -> str:
 
 
 class OtherReader:
+    """A colleague's outlines as the reference."""
+
     def __init__(self, study: Study, reader: str) -> None:
         self.study, self.label = study, reader
 
@@ -136,6 +140,8 @@ class OtherReader:
 
 
 class FinalOutlines:
+    """The study's final outlines as the reference."""
+
     label = "the final outlines"
 
     def __init__(self, study: Study) -> None:

@@ -84,8 +84,9 @@ class MissingWork:
 
 @dataclass
 class Placement:
-    """`works` is by reader key, then by image name. `unsure` images await a look at their pixels.
+    """Which work is on which image, and which has none.
 
+    `works` is by reader key, then by image name. `unsure` images await a look at their pixels.
     `verified` and `refuted` remember what such looks found, by work, so that they need not be
     repeated. `names` gives the image that a work's key was last placed on.
     """
@@ -100,7 +101,7 @@ class Placement:
     def place(
         self, folder: Path, claims: Iterable[tuple[Work, str]], stamps: Mapping[str, Stamp | None]
     ) -> None:
-        """Go by path, size and time alone. `stamps` are those that are known already."""
+        """Put work on images by path, size and time alone. `stamps` are those already read."""
         stamps = dict(stamps)
         for work, name in claims:
             own, seen = self.works[reader_key(work.journal.reader)], work.sighting

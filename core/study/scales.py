@@ -49,7 +49,7 @@ class FoundRuler:
 
 
 def search_for_ruler(study: Study, name: str) -> tuple[FoundRuler, Picture]:
-    """Also gives the picture that was searched, which may be reduced."""
+    """Look for a ruler in an image. Also returns the picture searched, which may be reduced."""
     identity, picture = study.identify(name), read_preview(study.folder / name, SEARCH_SIDE)
     zoom = picture.header.size[0] / picture.pixels.shape[1]
     return FoundRuler(identity, find_ruler(picture.pixels).zoomed(zoom)), picture

@@ -67,7 +67,7 @@ class Chosen:
         return sorted({key for _, revision in self.sources for key, _ in revision.labels})
 
     def labels(self) -> dict[str, Outline]:
-        """Each one's outline, empty if it is absent. A majority is of those who looked for it."""
+        """Each label's outline, empty if it is absent. Only those who looked for it vote."""
         opinions = defaultdict(list)
         for work, revision in self.sources:
             for key, marking in markings_of(work, revision).items():
@@ -80,7 +80,7 @@ class Chosen:
 def select(
     study: Study, take: Take = Take.ACCEPTED, reader: str | None = None, *, edited: bool = False
 ) -> list[Chosen]:
-    """With `edited`, also the outlines that were corrected but not accepted.
+    """The outlines to take, by image. `edited` adds those that were corrected but not accepted.
 
     A consensus leaves out an image unless more readers outlined it than excluded it. A model's
     imported mask has no vote beside a person's outline, nor has an adjudicator's correction beside
@@ -109,7 +109,7 @@ def select(
 def verified(
     study: Study, chosen: Sequence[Chosen], problems: list[str], progress: Progress = quietly
 ) -> list[Chosen]:
-    """Those whose picture is there, checked against the files' bytes, and with their `stamp`.
+    """The outlines whose picture is there, checked against the files' bytes, with their `stamp`.
 
     An outline whose picture is now under another name takes that name. The others are named in
     `problems`.

@@ -214,7 +214,7 @@ class Study(StudyFolder):
         self.add(renewed(rules))
 
     def save(self) -> None:
-        """Raises `NotSaved` if anything could not be written."""
+        """Put every new record on disk, or raise `NotSaved`."""
         self._archive.save()
 
     def back_up(self) -> None:
@@ -242,7 +242,7 @@ class Study(StudyFolder):
         return journal.works[key]
 
     def _new_key(self, journal: Journal, identity: Identity, path: str) -> str:
-        """Made from the file, so that two computers agree on it."""
+        """The key of a new work. It is made from the file, so that two computers agree on it."""
         key = identity.digest + path
         while True:
             key = hashlib.sha256(os.fsencode(key)).hexdigest()[:20]
@@ -267,7 +267,7 @@ class Study(StudyFolder):
         return spacing, "DICOM" if spacing else ""
 
     def _stated_spacing(self, name: str) -> Spacing | None:
-        """A file is not read if it is not named as DICOM, and had no scale when worked on."""
+        """The file's own spacing. A plain image that had none when worked on is not read."""
         works = self.works_on(name) if suffix(name) in PLAIN_SUFFIXES else []
         if not works or any(work.sighting.spacing for work in works):
             with suppress(UserError):
@@ -298,7 +298,7 @@ class Study(StudyFolder):
 
 
 def _disagree(scales: list[Scale]) -> bool:
-    """Whether one that was measured differs from the last."""
+    """Whether any of these scales that was measured, not copied, differs from the last."""
     last = (scales[-1].spacing if scales else None) or (0.0, 0.0)
     return any(
         not math.isclose(own, other, rel_tol=SAME_SCALE)

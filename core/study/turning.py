@@ -23,14 +23,14 @@ from dermotrace.core.study.repeats import repeat_of, repeat_work
 from dermotrace.core.study.study import Study
 
 TURNED_WITHIN = 8
-"""Grey levels. A preview's grid, and a JPEG's blocks, start from another corner after a turn."""
+"""The grey levels by which a turned fingerprint may differ, as grids start from another corner."""
 UID_FIELDS = ("uid", "revision", "based_on", "proposed")
 UID_LIST_FIELDS = ("follows", "revisions")
 
 
 @dataclass(frozen=True)
 class Turn:
-    """Rows and columns are swapped first, if at all, and the result is then mirrored."""
+    """A rotation or reflection: rows and columns are swapped first, if at all, then mirrored."""
 
     swap: bool
     mirror_x: bool
@@ -75,7 +75,7 @@ class Rotated:
 
 
 def find_rotated(study: Study) -> list[Rotated]:
-    """For every reader's missing work whose file is still there, but turned."""
+    """Every reader's missing work whose file is still there, but rotated or mirrored."""
     found = []
     names = {canonical(name): name for name in study.names}
     for work in study.sought:

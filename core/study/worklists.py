@@ -49,11 +49,11 @@ class Worklists:
         return [reader for reader in self.lists if reader not in self.left]
 
     def of(self, reader: str) -> list[str] | None:
-        """None for somebody who was given no list."""
+        """A reader's list, or None for somebody who was given none."""
         return self._by_key.get(reader_key(reader))
 
     def place_of(self, reader: str, name: str) -> int | None:
-        """Its place in the reader's list, from 1."""
+        """An image's place in the reader's list, from 1."""
         return self._places.get(reader_key(reader), {}).get(name)
 
     def readers_of(self, name: str) -> list[str]:
@@ -83,7 +83,10 @@ _known: WeakKeyDictionary[Study, tuple[object, Worklists]] = WeakKeyDictionary()
 
 
 def worklists_of(study: Study) -> Worklists:
-    """It reads no file. A renamed image keeps its places if anybody has worked on it."""
+    """The study's present worklists. No file is read.
+
+    A renamed image keeps its places if anybody has worked on it.
+    """
     made = [(record, work) for work in study.study_wide if (record := work.last(Assignment))]
     if not made:
         return NO_WORKLISTS

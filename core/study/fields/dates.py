@@ -34,7 +34,7 @@ class AmbiguousDates(UserError):
 
 
 def read_date(text: str, *, day_first: bool) -> datetime | None:
-    """None if it is no date, or none in that order. A year or a month's name shows its place."""
+    """The date in a text, or None. A leading year or a month's name overrides `day_first`."""
     if packed := PACKED.fullmatch(text):
         text = "-".join(packed.groups())
     elif SERIAL.fullmatch(text):

@@ -22,12 +22,12 @@ KEYWORDS = {
 
 
 def is_dicom(name: str) -> bool:
-    """For an image that has been listed. DICOM files often have no suffix."""
+    """Whether a listed image is DICOM, going by its name. Such files often have no suffix."""
     return suffix(name) not in PLAIN_SUFFIXES
 
 
 def dicom_fields(path: Path) -> dict[str, str]:
-    """Empty for a file that cannot be read, which is reported when it is shown."""
+    """A file's fields. None come from an unreadable file, which is reported when it is shown."""
     from dermotrace.core.images import dicom  # pydicom is slow to import
 
     found = {}

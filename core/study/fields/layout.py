@@ -16,6 +16,7 @@ HEADER_WITHIN = 100
 HEADER_WEIGHT = 4
 """A header that speaks of images multiplies a column's evidence by this, and none divides it."""
 RIVAL_FROM = 2 / 3
+"""The share of the best column's evidence from which another counts as a rival."""
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Layout:
 
 
 def layouts_of(sheet: Sheet, images: ImageNames) -> Iterator[Layout]:
-    """One for each column that names any of the images."""
+    """A layout for each column that names any of the images."""
     for column, cells in enumerate(zip(*sheet.rows, strict=True)):
         if evidence := images.evidence(set(cells)):
             layout = Layout(sheet, column, _header(sheet.rows, column, images), evidence)
@@ -72,7 +73,7 @@ def layouts_of(sheet: Sheet, images: ImageNames) -> Iterator[Layout]:
 
 
 def _header(rows: Sequence[Sequence[str]], column: int, images: ImageNames) -> range:
-    """The row with most words, of those above the first that looks like an image's.
+    """The header's rows: the one with most words above the first that looks like an image's.
 
     It has two rows if the images' title is in the upper one, and the lower fills in its gaps.
     """

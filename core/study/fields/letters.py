@@ -25,7 +25,7 @@ ENCODINGS = {
     "cp950": "Chinese, traditional",
     "cp949": "Korean",
 }
-"""Those in which Excel saves text."""
+"""The encodings in which Excel saves text, with the words that the user is shown."""
 CERTAIN = ({"utf_8"}, {"utf_16"}, {"cp1252", "cp1250", "cp1254", "cp1257"})
 """A text is beyond doubt if it is Unicode, or the same in every Latin code page of Windows."""
 FOREIGN_WORD = re.compile(r"[A-Za-z]{0,12}[^\x00-\x7f][^\s,;|\"]{0,12}")

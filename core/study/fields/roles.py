@@ -38,12 +38,12 @@ class Roles(NamedTuple):
     date: str = ""
 
     def otherwise(self, others: "Roles") -> "Roles":
-        """With those of `others` in the places that are empty."""
+        """These roles, with the empty ones taken from `others`."""
         return Roles(*(own or other for own, other in zip(self, others, strict=True)))
 
 
 def guess_roles(columns: Mapping[str, Collection[str]]) -> Roles:
-    """From each column's header and values. A role that no header suggests stays empty."""
+    """Guess the roles from the columns' headers and values. One with no hint stays empty."""
     plain = {column: re.sub(r"[\W_]", "", name_key(column)) for column in columns}
 
     def first(patterns: tuple[str, ...], among: Collection[str]) -> str:

@@ -54,7 +54,7 @@ class Table:
     other_sheets: list[str] = field(default_factory=list)
 
     def remarks(self, roles: Roles) -> dict[str, list[str]]:
-        """Under their headings, the lines on all that the user should know before trusting it."""
+        """Warnings for the user before the import, as lines under their headings."""
         dates = self.columns.get(roles.date, {})
         wrong = {text for text in set(dates.values()) if text and not is_date(text)}
         found = {

@@ -22,7 +22,7 @@ Columns = Mapping[str, Mapping[str, str]]
 
 @dataclass(frozen=True)
 class Fields:
-    """Every value is text. An image that lacks a field is not in its column."""
+    """Some images' fields, all as text. An image that lacks a field is not in its column."""
 
     columns: Columns = field(default_factory=dict)
     roles: Roles = Roles()  # noqa: RUF009 - a tuple
@@ -96,7 +96,7 @@ class Fields:
         return {name for cells in columns for name, value in cells.items() if value in hits}
 
     def without(self, names: Collection[str]) -> "Fields":
-        """Less all that is known of these images."""
+        """The same fields, less those of these images."""
         if not names:
             return self
         kept = {
@@ -142,7 +142,7 @@ class Fields:
 
 
 def value_key(text: str) -> str:
-    """The same for texts that differ only in letter case or spacing."""
+    """A key that is the same for texts that differ only in letter case or spacing."""
     return " ".join(name_key(text).split())
 
 

@@ -16,7 +16,7 @@ from dermotrace.core.study.labels.catalogue import slug
 
 
 class AttributeMasks:
-    """`files` are by relative name. Each label's are paired with the images as masks are."""
+    """Each label's masks, paired with the images like lesions'. `files` are by relative name."""
 
     def __init__(self, images: Sequence[str], files: Mapping[str, Path]) -> None:
         by_label = defaultdict[str, dict[str, Path]](dict)

@@ -14,7 +14,7 @@ _known: WeakKeyDictionary[Study, tuple[object, list[str]]] = WeakKeyDictionary()
 
 
 def colour_of(study: Study, reader: str) -> str:
-    """Colours go out in the order in which readers were assigned or began, so none ever changes."""
+    """A reader's colour. They go out in order of being assigned or beginning, and never change."""
     assignments = [record for _, record in study.history(Assignment)]
     readers, key = study.readers, reader_key(reader)
     if not (assignments or study.colleagues):

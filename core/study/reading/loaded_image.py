@@ -52,7 +52,7 @@ class LoadedImage:
 
     @property
     def stamp(self) -> Stamp | None:
-        """That of the file that it was read from."""
+        """The stamp of the file that it was read from."""
         return self.identity.stamp if self.identity else None
 
 
@@ -74,7 +74,7 @@ class Decoded:
 
 
 def stamp_now(study: Study, image: LoadedImage) -> Stamp | None:
-    """That of the file which has the image's name by now. None if it is out of reach."""
+    """The stamp of the file that has the image's name now. None if it is out of reach."""
     return stamp_of(study.folder / original(image.name))
 
 

@@ -14,7 +14,7 @@ class OthersRules(UserError):
 
 @dataclass(frozen=True)
 class RuleChange:
-    """`owner` is whose the rules were at the time, if they were not the `reader`'s own."""
+    """A reader's change of the rules. `owner` is whose they were then, if somebody else's."""
 
     reader: str
     rules: Rules
@@ -22,7 +22,7 @@ class RuleChange:
 
 
 def rule_changes(study: Study) -> list[RuleChange]:
-    """Oldest first. Rules belong to whoever set them, until that reader lifts them all."""
+    """Every change, oldest first. Rules belong to whoever set them, until that reader lifts all."""
     changes, owner = [], ""
     for reader, rules in study.history(Rules):
         is_own = reader_key(owner or reader) == reader_key(reader)
@@ -52,9 +52,8 @@ def rules_in_words(rules: Rules) -> str:
         return "The study is closed, and nothing is hidden."
     until = "the study is closed" if rules.until_closed else "the reader accepts"
     hidden = f"hidden until {until}"
-    return (
+    words = (
         f"Proposals are {'shown' if rules.shows_proposals else hidden}. "
         f"References and colleagues are {hidden if rules.blind else 'shown'}."
-        + " The model is fixed."
-        * bool(rules.model)
     )
+    return f"{words} The model is fixed." if rules.model else words

@@ -169,7 +169,7 @@ class ReadingSession(Recorder):
         self.perform(Step("Note", [typed]))
 
     def set_rules(self, rules: Rules, *, overriding: bool = False) -> None:
-        """Raises `OthersRules` if they are another reader's, unless `overriding`."""
+        """Change the study's rules. Another reader's raise `OthersRules`, unless `overriding`."""
         if same_rules(rules, present := self.study.rules):
             return
         owner = rules_owner(self.study) or self.study.reader
@@ -227,7 +227,7 @@ class ReadingSession(Recorder):
         return Change(image.identity, image.standing, after, self._current_proposal(image))
 
     def _check_picture(self, image: LoadedImage) -> None:
-        """A file that is out of reach is no obstacle: the work waits for it."""
+        """Raise `Outdated` if the image's file has changed. One that is out of reach passes."""
         stamp = self.look_at_file(self.study, image)
         if image.identity and stamp not in (None, image.identity.stamp):
             raise Outdated(
@@ -235,7 +235,7 @@ class ReadingSession(Recorder):
             )
 
     def _take_up(self, image: LoadedImage) -> None:
-        """Whoever acts on an image has seen it, and must have seen it as it is now."""
+        """Before an action: raise `Outdated` if the work has moved on, and count it as shown."""
         if not self.is_current(image):
             raise Outdated(
                 f"The outline of {self.title(image.name)} has just been changed elsewhere."

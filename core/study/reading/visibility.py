@@ -159,6 +159,7 @@ class Visibility:
         return next((verdict for who, verdict in verdicts.items() if self._is_reader(who)), None)
 
     def is_to_do(self, name: str) -> bool:
+        """Whether the image still awaits the reader's decision or, in a second reading, verdict."""
         verdict = self.own_verdict(name)
         if self.reviewing and not (verdict and verdict.judgement == Judgement.CORRECTED):
             return not (verdict or self.is_settled(name))
@@ -245,7 +246,10 @@ class Visibility:
         )
 
     def _current_proposal(self, image: LoadedImage) -> Proposal | None:
-        """The style learns only as the open image is accepted, so nothing changes in sight."""
+        """The proposal of the model in use, hidden or not, in the latest style if the image is new.
+
+        The style learns only as the open image is accepted, so nothing changes in sight.
+        """
         if not (image.proposal and image.proposal.model == self.model):
             return None
         if image.standing.state == State.NEW:

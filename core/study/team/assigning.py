@@ -78,7 +78,7 @@ def plan_worklists(
 
 
 def assignment_step(study: Study, worklists: Worklists, *, overriding: bool = False) -> Step:
-    """What puts the worklists into use, for `ReadingSession.perform`.
+    """The step that puts the worklists into use, for `ReadingSession.perform`.
 
     Raises
     ------
@@ -136,6 +136,7 @@ class _Division:
             self.held[self._holder(unit) or self._least()].update(set(unit) - taken)
 
     def even_out(self) -> None:
+        """Move patients whom nobody has begun from longer lists to the shortest."""
         for unit in sorted(self.units, key=len, reverse=True):
             if unit not in self.shared and self._is_free(unit):
                 giver, taker = self.held[self._holder(unit)], self.held[self._least()]

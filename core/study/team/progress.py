@@ -57,7 +57,7 @@ def team_progress(study: Study) -> list[list[str]]:
 
 
 def study_counts(study: Study, *, blind: bool) -> Counts:
-    """From assigned to final. An image that `is_left_out` is not counted as read."""
+    """How many images have reached each stage. One that `is_left_out` is not counted as read."""
     worklists, finals, names = worklists_of(study), finals_of(study), study.names
     everyones = ((name, study.works_on(name)) for name in names)
     kept = {name: works for name, works in everyones if not is_left_out(works)}

@@ -29,7 +29,7 @@ class Candidate:
 def find_candidates(
     study: Study, problems: list[str], progress: Progress = quietly
 ) -> list[Candidate]:
-    """The images with no final outline that several readers have accepted, and all who were to.
+    """The images with no final outline that two or more readers, and all assigned, have accepted.
 
     One that a reader has flagged or excluded, or that was sent back, needs an adjudicator.
     """
@@ -45,7 +45,7 @@ def find_candidates(
 
 
 def settle(session: ReadingSession, candidates: Sequence[Candidate], dice: float) -> int:
-    """Settle, in one step, those that reach `dice` and have not changed since. Returns how many."""
+    """Settle, in one step, the unchanged candidates that reach `dice`. Returns how many."""
     records = [
         (candidate.identity, Settlement(revisions=candidate.revisions, dice=dice))
         for candidate in candidates
