@@ -47,6 +47,6 @@ def check_size(size: Size) -> Size:
 
 
 def eight_bits(values: np.ndarray) -> Pixels:
-    """From 16-bit words, of which cameras fill 8, 10, 12, 14 or all."""
+    """16-bit values as 8-bit ones. The largest tells whether 8, 10, 12, 14 or 16 bits are used."""
     spare = max(int(values.max()).bit_length() - 8, 0)
     return (values >> (spare + spare % 2)).astype(np.uint8)

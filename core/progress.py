@@ -11,4 +11,4 @@ class Cancelled(Exception):
 
 
 def quietly(_done: int, _total: int) -> None:
-    """Progress that nobody watches."""
+    """The `Progress` that reports nothing."""

@@ -67,7 +67,7 @@ def change_settings(**changes: Any) -> None:
 
 
 def remember(**changes: Any) -> None:
-    """Set fields that are only a convenience. On a full disk this comes to nothing."""
+    """Set fields that are only a convenience. A failure to write them is ignored."""
     with suppress(OSError):
         change_settings(**changes)
 
@@ -92,7 +92,7 @@ def about_folder(folder: Path) -> dict[str, Any]:
 
 
 def remember_folder(folder: Path, **facts: Any) -> None:
-    """A full disk must not keep a folder from opening, so this may come to nothing."""
+    """Store facts about a folder. A failure is ignored, as it must not keep it from opening."""
     with _lock, suppress(OSError):
         folders = remembered_folders()
         folders[str(folder)] = folders.pop(str(folder), {}) | facts

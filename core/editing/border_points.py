@@ -189,7 +189,7 @@ def _far_side(grid: Grid, click: Point, foot: Point, radius: float) -> np.ndarra
 
 
 def _picture(grid: Grid, guide: Guide) -> Pixels | None:
-    """The colours at the grid's cells. They are asked only where the model may be."""
+    """The colours at the grid's cells. None without logits, as in blind reading."""
     return None if guide.logits is None or guide.pixels is None else colours(grid, guide.pixels)
 
 

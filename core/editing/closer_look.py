@@ -21,14 +21,19 @@ LEAST_INSIDE = 0.85
 FILLS = 0.06, 0.85
 """Filling less of the loop, it found a detail. Filling more, the loop itself was the outline."""
 CLICK_FRAMES = 0.75, 0.4, 0.2
+"""The sides of the crops that are tried round a click, as shares of the picture."""
 ALIKE = 0.7
+"""The Jaccard index above which an outline is the rejected one again."""
 CUT_OFF = 0.1
 """An outline with this share of its border on the frame's edge is only a piece of something."""
 
 
 @dataclass(frozen=True, eq=False)
 class CloserLook:
-    """`pixels` are a copy of any size of an image of `size`, in whose pixels all geometry is."""
+    """Runs the model on crops of one image.
+
+    `pixels` may be a reduced copy. Points and shapes are in the pixels of the full `size`.
+    """
 
     propose: Callable[[Pixels], Proposal]
     pixels: Pixels

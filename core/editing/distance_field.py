@@ -13,6 +13,7 @@ from dermotrace.core.picture import Mask, Pixels, Size
 
 CELLS = 128
 FINER = 3
+"""Distances are measured on a grid that is this many times finer, and then averaged."""
 EVERYWHERE = 0.2
 """The part of a correction that is the same all round, so that one click can tighten it all."""
 

@@ -11,6 +11,7 @@ from dermotrace.core.geometry import raster
 from dermotrace.core.geometry.outline import CRUMB, Outline, Point, polygons, valid_area
 
 ON_BORDER = 1e-4
+"""Pixels within which a point counts as lying on a line."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,11 @@ class Draft:
 
     @property
     def all_held(self) -> bool:
-        """Whether the whole border was drawn by hand. Moving it is then what a reader asks for."""
+        """Whether the whole border was drawn by hand, so that no stretch is to be spared."""
         return bool(self.held.length > 0.99 * self.outline.border.length)
 
     def reshaped(self, outline: Outline, *, by_hand: bool) -> "Draft":
-        """With a new outline. Corrections that are no longer on it were touched, and go.
+        """With a new outline. Points and held stretches that no longer lie on it are dropped.
 
         If the change was made by hand, the new border is held from now on. If the outline is
         the same but for rounding, this is the very same draft.
@@ -59,7 +60,7 @@ class Draft:
         return replace(self, held=MultiLineString([line for line in parts if line.length]))
 
     def protect(self, shape: Geometry, margin: float) -> Geometry:
-        """`shape`, but as the present outline is within `margin` of every held stretch."""
+        """`shape`, with the present outline put back within `margin` of every held stretch."""
         loops = [shapely.Polygon(line.coords) for line in self.held.geoms if line.is_ring]
         band = self.held.simplify(margin / 8).buffer(margin, quad_segs=2)
         zone = shapely.union_all([band, *loops])
@@ -88,7 +89,7 @@ class Draft:
 
 
 def patched(shape: Geometry, patch: Geometry, zone: Geometry) -> Geometry:
-    """`shape`, but as `patch` is inside `zone`.
+    """`shape` outside `zone`, and `patch` inside it.
 
     What both cover is never cut along the zone's edge, as rounding would leave a slit there.
     """

@@ -49,7 +49,7 @@ def narrow_to(draft: Draft, loop: Sequence[Point]) -> Draft | None:
 
 
 def with_found(draft: Draft, found: Geometry, instead_of: Geometry | None = None) -> Draft:
-    """Add a shape that the model found, in place of the loop that it was asked about, if any."""
+    """Add a shape that the model found. Parts that lie mostly in `instead_of` are removed."""
     parts = draft.outline.parts
     if instead_of is not None:
         parts = [part for part in parts if (part & instead_of).area < part.area / 2]

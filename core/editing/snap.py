@@ -27,6 +27,7 @@ LOCAL = 0.06
 TAPER = 1.4
 """A snapped stretch stays this many times nearer to itself than to the rest, so its ends slope."""
 MOSTLY = 0.7
+"""If more than this share of the border was drawn by hand, all of it is snapped."""
 FAINT, CLEAR = 5.0, 14.0
 """RGB levels between lesion and skin at which the border starts to move, and moves fully."""
 

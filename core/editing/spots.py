@@ -64,7 +64,7 @@ def ringed_spot(outline: Outline, points: np.ndarray, guide: Guide) -> Outline |
     """A disc through N×2 border points that stand all round a small spot in a wrong outline.
 
     Points round a notch look the same but for the colour that they enclose, which is the skin's.
-    Colour is asked only where the model may be.
+    Without logits, as in blind reading, no spot is looked for.
     """
     if len(points) < 4 or len(outline.parts) != 1 or guide.logits is None or guide.pixels is None:
         return None

@@ -13,7 +13,7 @@ from dermotrace.core.geometry.outline import Outline
 MEMORY = 40
 """So many corrected outlines are remembered, and as many that were accepted unchanged."""
 FADING = 0.96
-"""Each correction counts this much as the one after it, so that a reader may change their ways."""
+"""A correction's weight as a share of the next one's, so that a reader may change their ways."""
 TOLERATED = 0.04
 """An outline accepted unchanged shows only that its error was under about this."""
 UNRELATED = 0.3
@@ -160,7 +160,7 @@ class Style:
         if not corrected:
             return replace(self, threshold=0.0, margin=0.0)
         weights = FADING ** np.arange(len(corrected))[::-1]
-        # However many were waved through, they outweigh one correction, but never several.
+        # All the outlines accepted unchanged together can outweigh one correction, but not several.
         each = min(weights.mean(), max(2.5, 0.7 * weights.sum()) / max(len(unchanged), 1))
         threshold, margin = fit(corrected + unchanged, [*weights, *[each] * len(unchanged)])
         return replace(self, threshold=threshold, margin=margin)

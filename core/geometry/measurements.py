@@ -11,6 +11,7 @@ from dermotrace.core.geometry.rings import Ring
 from dermotrace.core.picture import Spacing
 
 CHORDS = 400
+"""How many widths are tried along the longest diameter."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,6 +97,7 @@ class Outline:
 
     @cached_property
     def runs(self) -> np.ndarray:
+        """Its mask as N×3: the row, first column and end column of each stretch of pixels."""
         return raster.runs(*raster.segments(self.shape), self.size)
 
     def distance(self, point: Point) -> float:
@@ -120,6 +121,7 @@ def polygons(shape: Geometry) -> list[Polygon]:
 
 
 def valid_area(shape: Geometry) -> Geometry:
+    """The polygons in any geometry, mended if they cross themselves or each other."""
     area = MultiPolygon(polygons(shape))
     return (
         area
@@ -134,6 +136,7 @@ def enclosed(path: Sequence[Point] | np.ndarray) -> Geometry:
 
 
 def filled(shape: Geometry) -> Geometry:
+    """The shape without its holes."""
     return shapely.union_all([Polygon(part.exterior) for part in polygons(shape)])
 
 

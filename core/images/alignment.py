@@ -141,9 +141,10 @@ class Landmarks:
 
 
 def matched(earlier: Landmarks, later: Landmarks) -> Alignment:
-    """Landmarks suggest, and the skin between them decides.
+    """Fit motions to the matching landmarks, and take the first under which the skin agrees too.
 
-    A ruler, dust on the glass and the barrel's edge match in any two pictures from one instrument.
+    Landmarks alone would not do: a ruler, dust on the glass and the barrel's edge match in any two
+    pictures from one instrument.
     """
     pairs = left = _pairs(earlier, later)
     tolerance = TOLERANCE * math.hypot(*later.grey.shape)
@@ -225,7 +226,7 @@ def _stretched(
 
 
 def _detail(grey: np.ndarray, sigma: float) -> np.ndarray:
-    """Without light, shade and noise, and with hairs and ticks no louder than pores."""
+    """Without light, shade and noise, and with hairs and ticks no stronger than pores."""
     fine = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
     band = fine - cv2.GaussianBlur(fine, (0, 0), 2.5 * sigma)
     return np.asarray(np.tanh(band / (2 * np.median(np.abs(band[::3, ::3])) + 0.05)))

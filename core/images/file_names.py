@@ -34,7 +34,7 @@ def natural_key(name: str) -> str:
 
 
 def in_natural_order(names: Sequence[str]) -> list[str]:
-    """File names sorted by `natural_key`, which is asked for thousands of them at a time."""
+    """File names sorted by `natural_key`. The keys are made in batches, which is quicker."""
     keys: list[str] = []
     for start in range(0, len(names), 5000):
         keys += natural_key("\0".join(names[start : start + 5000])).split("\0")
@@ -101,6 +101,7 @@ def place_of(name: str) -> tuple[str, ...]:
 
 @lru_cache(2**15)
 def without_role(folder: str) -> str:
+    """A folder's name without words such as images or masks. It is empty if that was all."""
     if IMAGE_FOLDER.match(folder) or MASK_FOLDER.match(folder):
         return ""
     return MASK_WORD.sub("", IMAGE_WORD.sub("", name_key(folder))).strip("_-. ")

@@ -1,4 +1,4 @@
-"""Masks that their names do not give away, told from photographs by a look at a few of them."""
+"""Finding masks with no standard name or folder, by decoding a few files of each group."""
 
 import os
 import re
@@ -27,6 +27,7 @@ from dermotrace.core.images.file_names import (
 from dermotrace.core.images.mask_levels import looks_like_mask
 
 MOST_GROUPS, FEW_GROUPS = 16, 4
+"""Limits on the folders, or groups of files, that are sampled."""
 NOT_TRUTH = re.compile(r"pred|output|result|segmentationobject|visuali[sz]ation", re.IGNORECASE)
 SPLIT = re.compile(r"train|test|val|tr$|ts$", re.IGNORECASE)
 
@@ -68,8 +69,8 @@ def unnamed_masks(folder: Path, names: Sequence[str], stems: Sequence[str]) -> s
     return masks
 
 
-def masks_called_so(folder: Path, names: Sequence[str], stems: Sequence[str]) -> Sequence[str]:
-    """The masks among files whose names begin as mask.png and gt_1.png do, or are a brush's."""
+def masks_by_prefix(folder: Path, names: Sequence[str], stems: Sequence[str]) -> Sequence[str]:
+    """The masks among files named like mask.png, gt_1.png or Label Studio's brush exports."""
     called = [
         name
         for name, own in zip(names, stems, strict=True)
@@ -78,7 +79,7 @@ def masks_called_so(folder: Path, names: Sequence[str], stems: Sequence[str]) ->
     return _masks_among(folder, sorted(called, key=lambda name: (stem(name), name)))
 
 
-def masks_filed_so(folder: Path, names: Sequence[str]) -> list[str]:
+def masks_by_folder(folder: Path, names: Sequence[str]) -> list[str]:
     """The masks in folders such as annotations, whatever their names, if there are photographs."""
     filed = {
         directory
@@ -100,9 +101,9 @@ def masks_filed_so(folder: Path, names: Sequence[str]) -> list[str]:
 def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:
     """The folders next to an opened one that hold the masks of its images."""
     if IMAGE_FOLDER.match(folder.parent.name) and SPLIT.match(folder.name):  # images/train
-        uncles = mask_folders_beside(folder.parent, [f"{folder.name}/{n}" for n in images])
-        if cousins := [path / folder.name for path in uncles if (path / folder.name).is_dir()]:
-            return cousins
+        roots = mask_folders_beside(folder.parent, [f"{folder.name}/{n}" for n in images])
+        if of_split := [path / folder.name for path in roots if (path / folder.name).is_dir()]:
+            return of_split
     of_images = IMAGE_FOLDER.match(folder.name)
     hinted = of_images or IMAGE_WORD.search(folder.name)
     try:
@@ -122,12 +123,12 @@ def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:
     ]
     if named or not hinted:
         return named
-    alone_together = len(siblings) <= FEW_GROUPS and not without_role(folder.name)
+    few_and_plain = len(siblings) <= FEW_GROUPS and not without_role(folder.name)
     others = [
         path
         for path in siblings
         if not NOT_TRUTH.search(path.name)
-        and (alone_together or (MASK_WORD.search(path.name) and _are_akin(path.name, folder.name)))
+        and (few_and_plain or (MASK_WORD.search(path.name) and _are_akin(path.name, folder.name)))
     ]
     found = [path for path in others[:MOST_GROUPS] if _holds_masks_of(path, images)]
     twins = [path for path in found if without_role(path.name) == without_role(folder.name)]
@@ -136,7 +137,10 @@ def mask_folders_beside(folder: Path, images: Sequence[str]) -> list[Path]:
 
 
 def _worth_a_look(groups: dict[tuple[str, str, str], list[str]]) -> list[list[str]]:
-    """With a folder for each patient there are thousands of groups, so like ones are joined."""
+    """The groups of files to sample.
+
+    A folder for each patient makes thousands, so similar ones are joined and the largest kept.
+    """
     if len(groups) <= FEW_GROUPS:
         return list(groups.values())
     joined: dict[tuple[object, ...], list[str]] = defaultdict(list)

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
+from dermotrace.core.wording import listed
+
 LESION = "lesion"
 CALLED_LESION = re.compile(r"(skin[ _-]?)?lesions?[ _-]?\d*")
 NO_LESION = re.compile(r"(no|not|non|without)[ _-]?(an? )?(skin[ _-]?)?lesions?")
@@ -56,7 +58,5 @@ def label_key(label: str) -> str:
 
 
 def quoted(labels: Iterable[str]) -> str:
-    *first, last = (
-        f"“{''.join(c if c.isprintable() else ' ' for c in label)}”" for label in labels
-    )
-    return f"{', '.join(first)} and {last}" if first else last
+    """Labels for a message, each in quotes and without control characters."""
+    return listed(f"“{''.join(c if c.isprintable() else ' ' for c in label)}”" for label in labels)

@@ -22,7 +22,7 @@ from dermotrace.core.images.file_names import (
     stem,
     suffix,
 )
-from dermotrace.core.images.layouts import masks_called_so, masks_filed_so, unnamed_masks
+from dermotrace.core.images.layouts import masks_by_folder, masks_by_prefix, unnamed_masks
 from dermotrace.core.images.mask_levels import looks_like_mask
 from dermotrace.core.images.read import DICOM_START, starts_as_dicom
 
@@ -36,8 +36,9 @@ LEFT_OUT = re.compile(
 )
 PLAIN_ENDINGS = tuple(f".{ending}" for ending in sorted(PLAIN_SUFFIXES))
 MASK_LAST_LETTERS = "n", "N", "k", "K"
-"""Of a stem with a `MASK_ENDING`. Nearly all others are passed over by this quick test."""
+"""The letters that a `MASK_ENDING` ends in: a quick test that spares most names the regex."""
 NO_PICTURE = re.compile(rb"1\.2\.840\.10008\.(5\.1\.4\.1\.1\.(66|88|104|11\.)|1\.3\.10)")
+"""DICOM classes that are no photograph: segmentations, reports, documents, states, DICOMDIR."""
 
 
 @dataclass
@@ -94,7 +95,7 @@ def all_files(folder: Path, problems: list[str]) -> list[str]:
 def _walk(
     folder: Path, listing: Listing, *, everything: bool = False
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each file, after the folders that lead to it."""
+    """Each file, with the relative path of its folder. Problems go into `listing`."""
     if not folder.is_dir():
         raise UserError(
             f"{folder} is not a folder." if folder.exists() else f"{folder} is missing."
@@ -163,6 +164,7 @@ def _is_dicom_picture(entry: os.DirEntry[str]) -> bool:
 
 
 def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
+    """Fill the listing's images, masks and attributes: by name first, and then by content."""
     hinted = [name for name in files if "_attribute_" in name.lower()]
     attributes = {name for name in hinted if split_attribute(name)[1]}
     listing.attributes = sorted(attributes)
@@ -189,8 +191,8 @@ def _sort_out(folder: Path, files: list[str], listing: Listing) -> None:
         listing.masks = [name for name in files if name in named]
         image_stems = list(map(stem, listing.images))
     unnamed = unnamed_masks(folder, listing.images, image_stems)
-    unnamed.update(masks_called_so(folder, listing.images, image_stems))
-    unnamed.update(masks_filed_so(folder, [n for n in listing.images if n not in unnamed]))
+    unnamed.update(masks_by_prefix(folder, listing.images, image_stems))
+    unnamed.update(masks_by_folder(folder, [n for n in listing.images if n not in unnamed]))
     if unnamed:
         masks = unnamed.union(listing.masks)
         listing.images = [name for name in files if name not in masks]

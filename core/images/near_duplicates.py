@@ -11,6 +11,7 @@ from dermotrace.core.images.fingerprint import SIDE
 
 NEIGHBOURS = 4
 TREES, LEAF = 8, 512
+"""The random trees that are searched, and the most pictures in one leaf."""
 FREQUENCIES = 4
 COLOUR_WEIGHT = 3
 CLOSE = 0.11

@@ -164,6 +164,7 @@ class _Links:
         return keys
 
     def _before_renaming(self, key: str) -> list[str]:
+        """The images that a name was made from by Roboflow or Label Studio."""
         bare = LABEL_STUDIO.sub("", ROBOFLOW.sub("", key))
         if bare == key or bare in self._called:
             return [] if bare == key else [bare]
@@ -171,7 +172,7 @@ class _Links:
 
     @cached_property
     def _respelled(self) -> dict[str, list[str]]:
-        """Those tools also replace spaces, dots and brackets."""
+        """The images' names without punctuation, which Roboflow and Label Studio replace."""
         keys = defaultdict(list)
         for key in self._called:
             keys[PUNCTUATION.sub("", key)].append(key)

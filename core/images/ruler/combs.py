@@ -13,7 +13,7 @@ SEEDS, TRIED = 600, 8
 PARALLEL = np.cos(np.radians(11))
 FINEST = 2.5
 REACH = 4
-"""Steps to each side in which a seed looks for company, and a row for its next tick."""
+"""Steps to each side in which a seed looks for other ticks, and a row for its next tick."""
 FEWEST, CURVED = 5, 9
 """The fewest ticks in a ruler, and the fewest that may be fitted with a curve."""
 EVIDENCE = 20.0
