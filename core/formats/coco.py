@@ -24,7 +24,7 @@ from dermotrace.core.formats.shapes import (
     with_absent,
 )
 from dermotrace.core.formats.writer import Writer
-from dermotrace.core.geometry.outline import Outline
+from dermotrace.core.geometry.outline import Outline, enclosed
 from dermotrace.core.images.lesion_label import LESION, is_background, lesion_among
 from dermotrace.core.images.read import is_turned
 from dermotrace.core.picture import Mask, Size
@@ -34,7 +34,6 @@ from dermotrace.core.study.study import Study
 FILE, COPIES = "annotations.json", "coco-images"
 ABSENT = "neg_category_ids"
 """As in LVIS: the categories that were looked for in an image, and not found."""
-MAY_BE_A_BOX = "the outline is an upright rectangle. Check that it is not just a bounding box"
 
 
 class CocoWriter(Writer):
@@ -45,6 +44,7 @@ class CocoWriter(Writer):
     """
 
     shared = (FILE,)
+    has_one_file_of_outlines = True
 
     def __init__(
         self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
@@ -103,9 +103,10 @@ class CocoWriter(Writer):
 
 
 def _annotation(mask: Mask) -> dict[str, Any] | None:
-    """Polygons follow the pixels' edges, as only those are filled alike by every COCO reader.
+    """A mask's annotation, or None if it is empty.
 
-    Its numbers stay in arrays until they are written, as lists take ten times the memory.
+    Polygons follow the pixels' edges, as only those are filled alike by every COCO reader.
+    The numbers stay in arrays until they are written, as lists take ten times the memory.
     """
     steps = Outline.from_mask(mask)
     if steps.is_empty:
@@ -129,9 +130,10 @@ def _annotation(mask: Mask) -> dict[str, Any] | None:
 
 
 def find(path: Path, document: dict[str, Any], blank: list[str]) -> Iterator[Found]:
-    """An image with no annotation has no lesion, if Dermotrace wrote the file.
+    """One `Found` for each image in the file.
 
-    In other tools' files it may simply not have been looked at, so there it goes to `blank`.
+    An image with no annotation has no lesion if Dermotrace wrote the file. In other tools' files it
+    may simply not have been looked at, so there its name is added to `blank`.
     """
     labels = {_id(c["id"]): str(c["name"]) for c in document.get("categories") or ()}
     images = document["images"]
@@ -178,7 +180,7 @@ def _regions(
 def _drawn(
     annotations: list[dict[str, Any]], labels: dict[str, str], size: Size, ours: bool
 ) -> Regions:
-    shapes, notes = Shapes(size, labels.values()), list[str]()
+    shapes = Shapes(size, labels.values())
     for annotation in annotations:
         category = _id(annotation.get("category_id", LESION))
         label, segmentation = labels.get(category, category), annotation.get("segmentation")
@@ -191,17 +193,16 @@ def _drawn(
         else:
             # One polygon may come without the list round it, flat or as pairs.
             several = isinstance(segmentation[0], list) and len(segmentation[0]) != 2
-            for polygon in segmentation if several else [segmentation]:
-                points = points_in(polygon)
-                is_box = not ours and _is_box(points, label)
-                if is_box and annotation.get("bbox"):
+            polygons = [points_in(part) for part in (segmentation if several else [segmentation])]
+            only_boxes = not ours and all(_is_box(points, label) for points in polygons)
+            for points in polygons:
+                if not only_boxes:
+                    shapes.polygon(label, points)
+                elif annotation.get("bbox"):
                     shapes.box(label)
                 else:
-                    shapes.polygon(label, points)
-                    notes += [MAY_BE_A_BOX] if is_box else []
-    regions = shapes.regions()
-    regions.notes += notes[:1]
-    return regions
+                    shapes.rectangle(label, enclosed(points))
+    return shapes.regions()
 
 
 def _is_box(points: np.ndarray, label: str) -> bool:

@@ -12,7 +12,13 @@ from shapely import Geometry
 from dermotrace.core.errors import Flaw
 from dermotrace.core.formats.found import Regions
 from dermotrace.core.geometry.outline import Outline, enclosed, valid_area
-from dermotrace.core.images.lesion_label import LESION, is_background, is_lesion, label_key
+from dermotrace.core.images.lesion_label import (
+    LESION,
+    is_background,
+    is_lesion,
+    label_key,
+    lesion_among,
+)
 from dermotrace.core.picture import Mask, Size, check_size
 
 FARTHEST = 1e7
@@ -23,7 +29,10 @@ LARGEST_GAP = 0.15
 
 
 class Shapes:
-    """Whatever is added ends up in an outline, a flaw or a note: nothing is dropped in silence."""
+    """Collects one image's shapes, and joins them by label in `regions`.
+
+    Whatever is added ends up in an outline, a flaw or a note: nothing is dropped in silence.
+    """
 
     def __init__(self, size: Size, declared: Iterable[str] = ()) -> None:
         self.size, self._declared = size, list(declared)
@@ -55,7 +64,7 @@ class Shapes:
             self.area(label, enclosed(points))
 
     def line(self, label: object, points: np.ndarray) -> None:
-        """One that comes back to its start is an outline."""
+        """Add a polyline, which counts as a polygon if it comes back to its start."""
         gap = np.linalg.norm(points[0] - points[-1])
         if len(points) > 3 and gap <= LARGEST_GAP * _length(points):
             self.polygon(label, points)
@@ -71,7 +80,7 @@ class Shapes:
         self.area(label, shapely.affinity.translate(Outline.from_mask(mask).shape, left, top))
 
     def rectangle(self, label: object, shape: Geometry) -> None:
-        """It is an area, unless it is the box round another shape of its label."""
+        """Add a rectangle. It is an area, unless it is the box round a shape of the same label."""
         if is_background(name := self._name(label)):
             self.area(label, shape)
         else:
@@ -93,8 +102,13 @@ class Shapes:
         self._flaws.setdefault(self._name(label), cause)
 
     def regions(self) -> Regions:
-        self._settle_rectangles()
+        rectangular = self._settle_rectangles()
         result = Regions(flaws=dict(self._flaws), declared=self._declared)
+        result.notes += [
+            f"“{label}” is an upright rectangle. Check that it is not just a bounding box"
+            for label in rectangular
+            if lesion_among([label])
+        ]
         for label, areas in self._areas.items():
             outline = Outline.empty(self.size).with_shape(shapely.union_all(areas))
             if not (outline.runs[:, 2] > outline.runs[:, 1]).any():
@@ -106,12 +120,16 @@ class Shapes:
             if label not in drawn and (not drawn or is_lesion(label) or label in self._boxed):
                 result.flaws[label] = f"it is only a {kinds[0]}. Draw the outline as a polygon"
             else:
-                result.notes += [f"a {k} labelled “{label}” was left out" for k in set(kinds)]
+                result.notes += [
+                    f"a {k} labelled “{label}” was left out" for k in sorted(set(kinds))
+                ]
         if self._spellings and not result.labels:
             raise Flaw("it marks only the background. Draw the lesion as a polygon")
         return result
 
-    def _settle_rectangles(self) -> None:
+    def _settle_rectangles(self) -> list[str]:
+        """Make each rectangle an area or a mark. Returns the labels that gained such an area."""
+        rectangular = []
         for label, rectangles in self._rectangles.items():
             drawn = shapely.get_parts(self._areas.get(label, []) or shapely.MultiPolygon())
             for rectangle in rectangles:
@@ -119,6 +137,8 @@ class Shapes:
                     self.mark(label, "rectangle round an outline")
                 else:
                     self.area(label, rectangle)
+                    rectangular.append(label)
+        return list(dict.fromkeys(rectangular))
 
     def _name(self, label: object) -> str:
         name = ("" if label is None else str(label).strip()) or "unnamed"
@@ -130,7 +150,10 @@ def no_lesion(size: Size) -> Regions:
 
 
 def with_absent(regions: Regions, size: Size, absent: Iterable[object]) -> Regions:
-    """For a file of our own, which lists its `absent` labels, and leaves out an empty lesion."""
+    """Add an empty outline for each `absent` label, and for the lesion if it has none.
+
+    Only Dermotrace's own files list their absent labels.
+    """
     lesion = [] if any(map(is_lesion, regions.labels)) else [LESION]
     for label in (*lesion, *map(str, absent)):
         if label not in regions.flaws:

@@ -18,6 +18,8 @@ class Writer:
 
     shared: tuple[str, ...] = ()
     """The files that `finish` writes."""
+    has_one_file_of_outlines = False
+    """Whether the outlines are in a `shared` file, so that none can be kept when it is replaced."""
 
     def __init__(
         self, study: Study, chosen: Sequence[Chosen], folder: Path, keep_names: bool
@@ -27,12 +29,15 @@ class Writer:
         self._label_names = label_names(study)
 
     def files(self, item: Chosen) -> list[str]:
-        """All that holds this image's outline, relative to the folder."""
+        """The files that are written for this image alone, relative to the folder."""
         raise NotImplementedError
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
-        """`paths` stand in for `files`, and take their names once all are complete."""
+        """Write one image's `files` to `paths`, which are renamed once all are complete."""
         raise NotImplementedError
+
+    def keep(self, item: Chosen) -> None:
+        """Note for `finish` that this image's files stay as an earlier export wrote them."""
 
     def label_names(self, *items: Chosen) -> list[str]:
         """The labels that were looked for on any of these images, in the study's order."""

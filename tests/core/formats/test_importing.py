@@ -136,6 +136,8 @@ def nrrd(values, *lines):
 
 CVAT_POLYGON = '<polygon label="mole" points="40,30;140,30;140,90;40,90"/>'
 DENSE = [[40, 30], [140, 30], [140, 90], [40, 90], [40, 33]]
+NO_BOX = [[40, 30], [90, 30], [140, 30], [140, 90], [90, 90], [40, 90]]
+"""The area of `CORNERS`, with too many points to be taken for a bounding box."""
 RIGHT = {
     "labelme": labelme(shape(label="mole")),
     "labelme rectangle": labelme(shape(CORNERS[::2], "rectangle")),
@@ -151,6 +153,7 @@ RIGHT = {
     "coco flat": coco(flat(CORNERS)),
     "coco pairs": coco(CORNERS),
     "coco box": coco([], [flat(CORNERS)]),
+    "coco box round it": coco([[30, 20, 150, 20, 150, 99, 30, 99]], [flat(NO_BOX)]),
     "coco ruler": coco(
         [flat(RULER)], [flat(CORNERS)], labels=("ruler", "lesion"), places=[(0, 0), (0, 1)]
     ),
@@ -185,6 +188,20 @@ def test_another_tools_file_gives_the_lesion(study, given, name):
     put_files(given, RIGHT[name])
     assert import_outlines(study, given).problems == []
     assert np.array_equal(outline_of(study, FIRST).to_mask(), MASK)
+
+
+def test_a_square_part_of_a_coco_outline_is_not_taken_for_its_box(study, given):
+    files = coco([flat(NO_BOX), [200, 100, 210, 100, 210, 110, 200, 110]])
+    files["x.json"]["annotations"][0]["bbox"] = [40, 30, 170, 80]
+    put_files(given, files)
+    assert import_outlines(study, given).notes == []
+    assert outline_of(study, FIRST).to_mask().sum() == 6000 + 100
+
+
+@pytest.mark.parametrize("name", ["labelme rectangle", "coco flat"])
+def test_a_rectangle_that_becomes_the_lesion_is_named(study, given, name):
+    put_files(given, RIGHT[name])
+    assert "not just a bounding box" in import_outlines(study, given).notes[0]
 
 
 def test_cvats_ellipse_is_turned_clockwise(study, given):
