@@ -54,4 +54,8 @@ class DatasetWriter(Writer):
         self.write_attributes(item, paths[2:])
 
     def describe(self, item: Chosen) -> dict[str, object]:
-        return {"image": self.files(item)[0], "split": self._splits[item.name]}
+        return {"image": self.files(item)[0], "split": self.side_of(item.name)}
+
+    def side_of(self, name: str) -> str:
+        """The image's split: "train" or "val"."""
+        return self._splits.get(name, "val")

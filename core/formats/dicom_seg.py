@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -39,8 +40,9 @@ OF_SEVERAL_FRAMES = (
 
 class SegWriter(Writer):
     def files(self, item: Chosen) -> list[str]:
-        stem, path = self.stems[item.name], self.study.folder / item.name
-        wrapped = path.exists() and not is_dicom(path)
+        stem, wrapped = self.stems[item.name], False
+        with suppress(OSError):  # the export names an image that cannot be read
+            wrapped = not is_dicom(self.study.folder / item.name)
         return [f"{stem}_seg.dcm"] + ([f"{stem}.dcm"] if wrapped else [])
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
@@ -164,7 +166,7 @@ def _first_frame(source: Dataset) -> Dataset:
 
 
 def _refer_to(source: Dataset, segmentation: Dataset) -> None:
-    """Put back what `_first_frame` hid."""
+    """Make the SEG name its source's real SOP class and frame, which `_first_frame` replaced."""
 
     def mend(item: Dataset, element: DataElement) -> None:
         if element.keyword == "ReferencedSOPInstanceUID" and element.value == source.SOPInstanceUID:

@@ -72,7 +72,8 @@ def export(
     table, unfinished = manifest.path_for(folder, form), manifest.unfinished_path_for(folder, form)
     planned = {*writer.shared, *(file for item in sound for file in writer.files(item))}
     earlier_rows, interrupted = manifest.rows_in(table), manifest.files_in(unfinished)
-    earlier = manifest.files_in(table) | interrupted
+    finished = manifest.files_in(table)
+    earlier = finished | interrupted
     _check_free(study, folder, planned, earlier, replace)
     # Listed before they exist, so that the files of a killed export are still known as ours.
     write_csv(unfinished, [{"files": manifest.files_cell([f])} for f in sorted(planned | earlier)])
@@ -99,11 +100,14 @@ def export(
     try:
         count = len(list(each(sound, write, problems, progress)))
         failed = [*unread, *(item for item in sound if item.name not in rows)]
-        if earlier_rows and not all(writer.files(item) for item in failed):
+        if earlier_rows and failed and writer.has_one_file_of_outlines:
             raise UserError(
                 f"{problems[0]} The earlier export in {folder} is left as it was, since the new "
                 "one would lack that outline."
             )
+        for item in failed:
+            if finished.intersection(writer.files(item)):
+                writer.keep(item)
         writer.finish()
     except BaseException:
         # What was written stays, whole, and the manifest must go on telling the truth about it.

@@ -26,7 +26,7 @@ class NnUnetWriter(DatasetWriter):
         super().__init__(study, chosen, folder, keep_names)
         # nnU-Net takes no subfolders. No file's name holds a slash, so these stay distinct.
         self.stems = {n: s.replace("+", "++").replace("/", "+-") for n, s in self.stems.items()}
-        self._written: dict[str, str] = {}
+        self._present: list[str] = []
 
     def files(self, item: Chosen) -> list[str]:
         case = self.stems[item.name]
@@ -38,17 +38,20 @@ class NnUnetWriter(DatasetWriter):
         self.write_picture(item, paths[0])
         paths[1].write_bytes(png.encode(outline.to_mask().view(np.uint8)))
         self.write_attributes(item, paths[2:])
-        self._written[self.stems[item.name]] = self._splits.get(item.name, "val")
+        self._present.append(item.name)
+
+    def keep(self, item: Chosen) -> None:
+        self._present.append(item.name)
 
     def finish(self) -> None:
         description = {
             "channel_names": {"0": "R", "1": "G", "2": "B"},
             "labels": {"background": 0, LESION: 1},
-            "numTraining": len(self._written),
+            "numTraining": len(self._present),
             "file_ending": ".png",
         }
         fold = {
-            side: sorted(case for case, own in self._written.items() if own == side)
+            side: sorted(self.stems[name] for name in self._present if self.side_of(name) == side)
             for side in ("train", "val")
         }
         for name, document in ((DESCRIPTION, description), (SPLITS, [fold])):

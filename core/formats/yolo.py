@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import shapely
 from shapely import Polygon
 
 from dermotrace.core.atomic import replacing
-from dermotrace.core.errors import Flaw
+from dermotrace.core.errors import Flaw, UserError
 from dermotrace.core.formats.dataset import DatasetWriter
 from dermotrace.core.formats.found import Found, NotOutlines, Regions, Target
 from dermotrace.core.formats.shapes import Shapes, points_in, with_absent
@@ -27,7 +28,7 @@ FILE = "data.yaml"
 CLASS_LISTS = (FILE, "dataset.yaml", "data.yml", "classes.txt", "obj.names")
 CLASS_LIST_DEPTH = 4
 ABSENT = "absent"
-"""Our addition to the YAML file: for a text file, the labels that were looked for in vain."""
+"""Our addition to the YAML file: for a text file, the labels that are marked as absent."""
 MODELS = "drawn_by_a_model"
 """Our other addition: the text files that no person drew or corrected."""
 FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.,\deE]+){4}")
@@ -47,7 +48,7 @@ class YoloWriter(DatasetWriter):
         self._by_model: list[str] = []
 
     def files(self, item: Chosen) -> list[str]:
-        place = f"{self._splits.get(item.name, 'val')}/{self.stems[item.name]}"
+        place = f"{self.side_of(item.name)}/{self.stems[item.name]}"
         return [f"images/{place}.png", f"labels/{place}.txt"]
 
     def write(self, item: Chosen, outline: Outline, paths: list[Path]) -> None:
@@ -63,6 +64,13 @@ class YoloWriter(DatasetWriter):
             self._absent[self.files(item)[1]] = absent
         if item.by_model:
             self._by_model.append(self.files(item)[1])
+
+    def keep(self, item: Chosen) -> None:
+        file = self.files(item)[1]
+        with suppress(UserError):  # a damaged list is about to be replaced
+            earlier = _described(self.folder / file)
+            self._absent |= {file: earlier.absent} if earlier.absent else {}
+            self._by_model += [file] if earlier.by_model else []
 
     def finish(self) -> None:
         import yaml

@@ -1,13 +1,15 @@
 """What an export takes, and what it does when it fails halfway."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from dermotrace.core import UserError, read_image
 from dermotrace.core.csv_files import read_csv
@@ -18,12 +20,12 @@ from dermotrace.core.images import mask_png
 from dermotrace.core.images.fingerprint import fingerprint
 from dermotrace.core.images.near_duplicates import near_duplicates
 from dermotrace.core.images.pairing import Pairing
-from dermotrace.core.storage.records import Lesson, State
+from dermotrace.core.storage.records import Lesson, Origin, State
 from dermotrace.core.study.reference import MaskFolder, chosen_reference
 from dermotrace.core.study.selection import Take, select
 from dermotrace.core.study.study import Study
 
-from making import FIRST, SECOND, THIRD, disc, posix_only, put, save
+from making import FIRST, FOURTH, SECOND, THIRD, disc, posix_only, put, save
 
 
 @pytest.fixture
@@ -62,6 +64,48 @@ def test_a_file_for_all_images_is_not_replaced_by_one_that_lacks_an_outline(stud
     with pytest.raises(UserError, match="left as it was"):
         export(study, chosen, out, Format.COCO, replace=True)
     assert contents(out) == before
+
+
+def test_nor_is_it_replaced_where_it_comes_with_copies_of_the_images(study, images, out):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 3
+    Image.open(images / FOURTH).save(images / "turned.jpg", exif=exif)
+    put(study := Study(images, "Ann"), "turned.jpg", disc())
+    export(study, chosen := select(study), out, Format.COCO)
+    (images / FIRST).write_bytes(b"")
+    with pytest.raises(UserError, match="left as it was"):
+        export(study, chosen, out, Format.COCO, replace=True)
+    assert len(json.loads((out / "annotations.json").read_text())["annotations"]) == 4
+
+
+def test_nnunets_lists_include_the_case_that_is_kept_from_the_earlier_export(study, images, out):
+    export(study, chosen := select(study), out, Format.NNUNET)
+    before = contents(out)
+    (images / FIRST).write_bytes(b"")
+    assert export(study, chosen, out, Format.NNUNET, replace=True)[0] == 2
+    assert json.loads((out / "dataset.json").read_text())["numTraining"] == 3
+    assert contents(out)["splits_final.json"] == before["splits_final.json"]
+
+
+def test_a_models_yolo_file_stays_marked_when_it_is_kept(images, tmp_path, out):
+    put(study := Study(images, "Ann"), FIRST, disc(), origin=Origin.MODEL)
+    put(study, SECOND, disc())
+    export(study, chosen := select(study), out, Format.YOLO)
+    (images / FIRST).write_bytes(b"")
+    assert export(study, chosen, out, Format.YOLO, replace=True)[0] == 1
+    assert "synthetic_01.txt" in (out / "data.yaml").read_text()
+
+
+def test_an_image_that_may_not_be_opened_does_not_stop_a_dicom_export(study, out, monkeypatch):
+    def refusing(path, *arguments, real=Path.open, **options):
+        if path.name == FIRST:
+            raise PermissionError(13, "Permission denied", str(path))
+        return real(path, *arguments, **options)
+
+    chosen = select(study)
+    monkeypatch.setattr(Path, "open", refusing)
+    count, problems = export(study, chosen, out, Format.DICOM_SEG)
+    assert (count, problems) == (2, [f"{FIRST} cannot be read: Permission denied."])
+    assert len(read_csv(out / "manifest-dicom-seg.csv")) == 2
 
 
 KILLED = """
