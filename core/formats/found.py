@@ -42,11 +42,20 @@ class Regions:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """`image` is the name that the file gives its image, or "" if its own name stands for that.
+    """One image's outlines in the file at `path`. `load` reads them once the image is known.
 
-    A file that has both says the first in `mentions`. `uid` is the DICOM image that it refers to,
-    and `annotator` who drew it, in a file of several people's work. An `attribute` has just one
-    label, which is not the lesion.
+    Attributes
+    ----------
+    image
+        The image's name as the file gives it, or "" if the file's own name says which it is.
+    mentions
+        The image that a file also names inside, as labelme does. It checks the match by name.
+    uid
+        The DICOM image that the file refers to.
+    annotator
+        Who drew it, in a file of several people's work.
+    attribute
+        The file has just one label, which is not the lesion.
     """
 
     path: Path

@@ -87,11 +87,11 @@ def find(path: Path, document: dict[str, Any]) -> Found:
     """The file is read again when its turn comes, as it may hold a whole image too."""
     mentions = str(document.get("imagePath") or "")
     return Found(
-        path, lambda target: read(json.loads(path.read_bytes()), target), mentions=mentions
+        path, lambda target: _regions(json.loads(path.read_bytes()), target), mentions=mentions
     )
 
 
-def read(document: dict[str, Any], target: Target) -> Regions:
+def _regions(document: dict[str, Any], target: Target) -> Regions:
     size = size_in(document.get("imageWidth"), document.get("imageHeight"), target.size)
     regions, flags = _drawn(document, size), document.get("flags")
     ticked = [flag for flag, on in flags.items() if on is True] if isinstance(flags, dict) else []

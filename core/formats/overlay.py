@@ -1,4 +1,4 @@
-"""The pictures for the record, of many images at once."""
+"""The `overlay` export: each image's picture for the record, as JPEG."""
 
 from functools import cached_property
 from pathlib import Path

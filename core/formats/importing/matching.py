@@ -35,7 +35,7 @@ class Matching:
         names = set(study.names)
         waiting = []
         for own, found in sources.found:
-            if image := next((name for name in self._readings(found) if name in names), None):
+            if image := next((name for name in self._possible_names(found) if name in names), None):
                 self._add(image, found)
             elif len(images := self._by_uid.get(found.uid, ()) if found.uid else ()) == 1:
                 self._add(next(iter(images)), found)
@@ -47,22 +47,26 @@ class Matching:
         for found in [*(f for f in unmatched if not f.mentions), *self._pair(renamed)]:
             self.problems.append(self._no_image(found))
 
-    def _readings(self, found: Found) -> list[str]:
-        """The image's name as a path from the file, from its folder's namesake, or as it is."""
+    def _possible_names(self, found: Found) -> list[str]:
+        """What the file's name for its image may be in the study.
+
+        It is tried as a path from the file, from the study's subfolder that is named like the
+        file's own, and from the study's folder.
+        """
         if not found.image:
             return []
         relative = found.image.replace("\\", "/")
         beside = Path(os.path.normpath(found.path.parent.resolve() / relative))
         inside = beside.is_relative_to(self._study.folder)
-        readings = [
+        names = [
             beside.relative_to(self._study.folder).as_posix() if inside else "",
             prefix_of(self._sources.name_of(found)) + relative,
         ]
         # A backslash is part of the name only if an image is really called so.
-        return [*readings, found.image] if relative == found.image else [found.image, *readings]
+        return [*names, found.image] if relative == found.image else [found.image, *names]
 
     def _pair(self, named: list[tuple[str, Found]]) -> list[Found]:
-        """Returns those that fit no image."""
+        """Match outlines with images by name. Returns those that fit no image."""
         groups: dict[str, list[Found]] = defaultdict(list)
         for name, found in named:
             is_image = found.image or found.mentions.endswith(name)
@@ -81,7 +85,7 @@ class Matching:
         return [found for name, group in groups.items() if name not in used for found in group]
 
     def _add_if_sure(self, image: str, found: Found, tag: str) -> None:
-        """A file's own word on its image outweighs its name."""
+        """Accept a match by name, unless the file's UID or `imagePath` is another image's."""
         file, mentioned = self._sources.name_of(found), name_key(stem(_slashed(found.mentions)))
         own = self._uids.get(image) if found.uid else ""
         if found.uid and (own not in (None, "", found.uid) or (not own and self._is_shared(found))):

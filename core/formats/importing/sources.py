@@ -40,7 +40,10 @@ PHOTOGRAPH = "a photograph rather than a mask"
 
 
 class Sources:
-    """`found` has each outline with a name that pairs with its image's, as a mask's would."""
+    """Everything in an import's folder or file: outlines, problems, and what is passed over.
+
+    `found` has each outline with the name by which it is to be paired with an image.
+    """
 
     def __init__(self, study: Study, source: Path, progress: Progress) -> None:
         self.folder = source.parent if source.is_file() else source
