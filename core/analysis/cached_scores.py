@@ -22,12 +22,12 @@ class CachedScores:
         self._comparables: dict[str, Comparable] = {}
 
     @property
-    def has_worked(self) -> bool:
+    def had_cache_miss(self) -> bool:
         """Whether any score had to be worked out."""
         return bool(self._comparables)
 
     def shared(self, shape: Keyed) -> Keyed:
-        """The first that was given of those with its key, so that their outline is loaded once."""
+        """One object for all shapes with this key, so that their outline is loaded only once."""
         return self._shapes.setdefault(shape.key, shape)
 
     def scores(self, ours: Keyed, theirs: Keyed) -> Scores:
@@ -51,7 +51,7 @@ class CachedScores:
         return size
 
     def size_columns(self, shape: Keyed) -> dict[str, Cell]:
-        """For a table, with each separate lesion's."""
+        """The outline's sizes as a table's cells, with those of each separate lesion."""
 
         def find() -> list[tuple[str, Cell]]:
             outline = self.shared(shape).outline

@@ -93,7 +93,7 @@ class Visit:
 
 @dataclass(frozen=True)
 class Change:
-    """Of one of the `QUANTITIES`, in millimetres or square millimetres."""
+    """One of the `QUANTITIES` at two visits, in millimetres or square millimetres."""
 
     quantity: str
     before: float
@@ -146,7 +146,7 @@ def scales_conflict(earlier: Visit, later: Visit, alignment: Alignment) -> str:
 
 
 def chart_over_time(visits: Sequence[Visit], quantity: str) -> Chart | None:
-    """Of the dated visits that have a size, with the noise about the first. None without two."""
+    """The dated visits' sizes, with the noise band about the first. None for fewer than two."""
     sizes = [
         (str(v), v.date, getattr(size, quantity)) for v in visits if v.date and (size := v.size)
     ]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from dermotrace.core.analysis import label_pairs
 from dermotrace.core.analysis.cached_scores import CachedScores
-from dermotrace.core.analysis.pairs import Pair, Pairing, seen_proposal
+from dermotrace.core.analysis.label_pairs import LabelPair, label_pairs
+from dermotrace.core.analysis.pairs import ImagePairs, Pair, seen_proposal
 from dermotrace.core.batch import each
 from dermotrace.core.errors import UserError
 from dermotrace.core.geometry.measurements import Measurements
@@ -27,11 +27,11 @@ from dermotrace.core.study.team.progress import is_left_out
 Shape = TypeVar("Shape")
 GetSegmenter = Callable[[], Proposer]
 THREADED_RUN = 500
-"""So many images go to threads after one that needed work. Cached ones are quicker without."""
+"""How many images are scored in threads after a cache miss. Cached ones are quicker in one."""
 
 
 class Comparison(NamedTuple):
-    """The proposal and the reader against the reference; with none, the one against the other."""
+    """`model` and `reader` are against the reference. With none, `correction` compares the two."""
 
     model: Scores | None = None
     reader: Scores | None = None
@@ -74,7 +74,8 @@ class ImageStats:
     styled_scores
         Those of the proposal that the reader saw, if their style had moved it.
     scores
-        Those that say most about the image as it stands now.
+        For sorting: the latest outline's against the reference, or else the proposal's, or else
+        the correction.
     colleagues, pairs, labels
         The other readers' rows, and all that is compared. Only the session's reader's row has them.
     """
@@ -104,7 +105,7 @@ class ImageStats:
     scores: Scores | None = None
     colleagues: Sequence["ImageStats"] = ()
     pairs: Sequence[Pair] = ()
-    labels: Sequence[label_pairs.Pair] = ()
+    labels: Sequence[LabelPair] = ()
     problem: str = ""
 
 
@@ -135,7 +136,7 @@ class Scorer:
         self.reference, self.model = session.reference, session.model
         self._get_segmenter, self._outline, self._rivals = get_segmenter, set(outline), list(rivals)
         self._loading = threading.Lock()
-        self._has_worked = False
+        self._had_cache_miss = False
 
     @cached_property
     def patients(self) -> dict[str, str]:
@@ -149,9 +150,9 @@ class Scorer:
         try:
             while len(rows) < len(names):
                 progress(len(rows), len(names))
-                self._has_worked = False
+                self._had_cache_miss = False
                 rows.append(self.of(names[len(rows)]))
-                if self._has_worked and threads > 1:
+                if self._had_cache_miss and threads > 1:
                     run = names[len(rows) : len(rows) + THREADED_RUN]
                     for _, row in each(run, self.of, [], threads=threads):
                         progress(len(rows), len(names))
@@ -161,6 +162,7 @@ class Scorer:
         return rows
 
     def of(self, name: str) -> ImageStats:
+        """One image's row. Why it could not be scored, if so, is in its `problem`."""
         study, session = self.study, self.session
         own = study.work(name)
         row = ImageStats(name, study.reader, own.state if own else State.NEW)
@@ -204,13 +206,13 @@ class Scorer:
         if stored := _stored(self.study.works_on(name)).get(self.model):
             return stored, self.model
         if proposal_cache.fresh_confidence(self.study, name, self.model) is not None:
-            return self._fresh(name, self.model, self._get_segmenter), self.model
+            return self._cached_or_made(name, self.model, self._get_segmenter), self.model
         if not (self._get_segmenter and name in self._outline):
             return None, ""
         made = self._propose(name, self._get_segmenter)
         return Keyed(self._key(name, self.model), lambda: made), self.model
 
-    def _fresh(self, name: str, model: str, get_segmenter: GetSegmenter | None) -> Keyed:
+    def _cached_or_made(self, name: str, model: str, get_segmenter: GetSegmenter | None) -> Keyed:
         def load() -> Outline:
             if proposal := proposal_cache.cached(self.study, name, model):
                 return proposal.outline
@@ -229,7 +231,7 @@ class Scorer:
         return proposal_cache.key_of(model, self.study.file_key(name))
 
     def _of_rival(self, name: str, rival: Proposer) -> Keyed:
-        return self._fresh(name, rival.hash, lambda: rival)
+        return self._cached_or_made(name, rival.hash, lambda: rival)
 
     def _fill(self, row: ImageStats, owners: Sequence[Work | None], works: list[Work]) -> None:
         """`owners` has the work of the row's reader and of each colleague, and `works` all."""
@@ -247,14 +249,14 @@ class Scorer:
             self._fill_reader(reader, work, proposal, truth, cached)
             if proposal:
                 proposals[model] = proposal
-        pairing = Pairing(cached, name, row.patient, works, proposals | _stored(works))
-        row.pairs = pairs = list(pairing.between_readers())
+        image_pairs = ImagePairs(cached, name, row.patient, works, proposals | _stored(works))
+        row.pairs = pairs = list(image_pairs.between_readers())
         if self.reference and truth:
-            pairs += pairing.against(self.reference, truth)
+            pairs += image_pairs.against(self.reference, truth)
         elif not self.reference:
-            pairs += pairing.against_proposals()
-        row.labels = tuple(label_pairs.label_pairs(study, self.reference, name, works))
-        self._has_worked |= cached.has_worked
+            pairs += image_pairs.against_proposals()
+        row.labels = tuple(label_pairs(study, self.reference, name, works))
+        self._had_cache_miss |= cached.had_cache_miss
 
     def _fill_reader(
         self,

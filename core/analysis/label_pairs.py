@@ -1,4 +1,4 @@
-"""Each two opinions on each label in one image: two readers', or a reader's and the reference's."""
+"""Comparing the labels of one image: between readers, and between a reader and the reference."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from dermotrace.core.study.study import Study
 
 
 @dataclass(frozen=True)
-class Pair:
+class LabelPair:
     """Two opinions on one label in one image. `first` and `second` say whether each found it."""
 
     image: str
@@ -27,7 +27,7 @@ class Pair:
 
 def label_pairs(
     study: Study, reference: Reference | None, name: str, works: list[Work]
-) -> Iterator[Pair]:
+) -> Iterator[LabelPair]:
     """For the labels that are not hidden, among those who have looked for them and accepted."""
     if not any(revision.labels for work in works for revision in work.all(Revision)):
         return
@@ -43,7 +43,9 @@ def label_pairs(
         for names in combinations(opinions, 2):
             (ours, alone), (theirs, apart) = (opinions[who] for who in names)
             if ours and theirs:
-                yield Pair(name, label, names, alone and apart, *_compared(study, ours, theirs))
+                yield LabelPair(
+                    name, label, names, alone and apart, *_compared(study, ours, theirs)
+                )
 
 
 def _compared(study: Study, ours: Keyed, theirs: Keyed) -> tuple[bool, bool, float]:

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from dermotrace.core.analysis.image_stats import ImageStats
 from dermotrace.core.analysis.intervals import mean_of
-from dermotrace.core.analysis.label_pairs import Pair
-from dermotrace.core.analysis.sections import Section, cells
+from dermotrace.core.analysis.label_pairs import LabelPair
+from dermotrace.core.analysis.sections import INTERVAL, NOTHING, Section, cells
 
-COLUMNS = ("", "Images", "Both", "First only", "Second only", "Neither", "Kappa")
-COLUMNS_OF_DICE = ("Dice", "95% interval")
+COLUMNS = ("", "Images", "Both", "First only", "Second only", "Neither", "Kappa", "Dice", INTERVAL)
 NOTES = [
     "Only images on which both looked for the label count. Both, first only, second only and "
     "neither say who found it, and Cohen's kappa is of that.",
@@ -19,11 +18,11 @@ NOTES = [
 
 def label_sections(rows: Sequence[ImageStats]) -> list[Section]:
     """One section with a row for each label and pair, or none if nothing can be compared."""
-    groups = defaultdict[tuple[tuple[str, str], bool], dict[str, list[Pair]]](dict)
+    groups = defaultdict[tuple[tuple[str, str], bool], dict[str, list[LabelPair]]](dict)
     for pair in sorted((p for row in rows for p in row.labels), key=lambda pair: pair.label.number):
         groups[pair.names, not pair.independent].setdefault(pair.label.name, []).append(pair)
     patients = {row.name: row.patient for row in rows}
-    section = Section("Agreement on each label", list(NOTES), (*COLUMNS, *COLUMNS_OF_DICE))
+    section = Section("Agreement on each label", list(NOTES), COLUMNS)
     for ((first, second), assisted), by_label in sorted(groups.items()):
         how = "with another's outlines in view" if assisted else "drawn independently"
         section.rows.append([f"{first} and {second}: {how}"])
@@ -56,7 +55,7 @@ def kappa(both: int, first_only: int, second_only: int, neither: int) -> float |
     return 2 * (both * neither - first_only * second_only) / spread if spread else None
 
 
-def _cells(pairs: Sequence[Pair], patients: Mapping[str, str]) -> list[str]:
+def _cells(pairs: Sequence[LabelPair], patients: Mapping[str, str]) -> list[str]:
     cases = (True, True), (True, False), (False, True), (False, False)
     counts = [sum((pair.first, pair.second) == case for pair in pairs) for case in cases]
     agreement = kappa(*counts)
@@ -65,6 +64,6 @@ def _cells(pairs: Sequence[Pair], patients: Mapping[str, str]) -> list[str]:
     return [
         str(len(pairs)),
         *map(str, counts),
-        "–" if agreement is None else f"{agreement:.2f}",
+        NOTHING if agreement is None else f"{agreement:.2f}",
         *cells(dice, 3),
     ]

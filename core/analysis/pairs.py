@@ -62,7 +62,7 @@ class _Side(NamedTuple):
     taught: bool = False
 
 
-class Pairing:
+class ImagePairs:
     """The pairs of one image, from every reader's work and, by its hash, each model's proposal."""
 
     def __init__(
@@ -74,14 +74,12 @@ class Pairing:
         proposals: Mapping[str, Keyed],
     ) -> None:
         self._cached, self._name, self._patient = cached, name, patient
-        self._models = {model: _Side(model, shape) for model, shape in proposals.items()}
-        self._readings, self._is_judged = dict[Work, _Side](), False
-        for work in sorted(works, key=attrgetter("journal.reader")):
-            self._is_judged |= work.has_judged
-            if side := _reading(work):
-                self._readings[work] = side
-            for model in filter(work.has_taught, proposals):
-                self._models[model] = self._models[model]._replace(taught=True)
+        self._works = sorted(works, key=attrgetter("journal.reader"))
+        self._readings = {work: side for work in self._works if (side := _reading(work))}
+        self._models = [
+            _Side(model, shape, taught=self._was_taught(model))
+            for model, shape in proposals.items()
+        ]
 
     def between_readers(self) -> Iterator[Pair]:
         sides = list(self._readings.values())
@@ -100,16 +98,17 @@ class Pairing:
     def against(self, reference: Reference, truth: Keyed) -> Iterator[Pair]:
         """Each model, each reader and the final outline, unless that is the reference itself."""
         second = _Side(reference.label, truth)
-        for model in self._models.values():
+        for model in self._models:
             yield self._pair(Kind.MODEL, model, second)
         for work, side in self._readings.items():
             if isinstance(work.plain_proposal, Styled) and (seen := seen_proposal(work)):
                 name, shape = f"{seen.model} {side.name}", Keyed.stored(work, seen)
-                styled = self._models[seen.model]._replace(name=name, shape=shape)
+                styled = _Side(name, shape, taught=self._was_taught(seen.model))
                 yield self._pair(Kind.STYLED, styled, second)
             if side.name != reference.label:
                 yield self._pair(Kind.READER, side, second)
-        may_be_final = self._is_judged and not isinstance(reference, FinalOutlines)
+        is_judged = any(work.has_judged for work in self._works)
+        may_be_final = is_judged and not isinstance(reference, FinalOutlines)
         if may_be_final and (settled := FinalOutlines(self._cached.study).of(self._name)):
             yield self._pair(Kind.FINAL, _Side("Final outlines", settled, assisted=True), second)
 
@@ -119,7 +118,10 @@ class Pairing:
             if side.assisted and (seen := seen_proposal(work)):
                 yield self._pair(Kind.PROPOSAL, _Side(seen.model, Keyed.stored(work, seen)), side)
             else:
-                yield from (self._pair(Kind.PROPOSAL, m, side) for m in self._models.values())
+                yield from (self._pair(Kind.PROPOSAL, m, side) for m in self._models)
+
+    def _was_taught(self, model: str) -> bool:
+        return any(work.has_taught(model) for work in self._works)
 
     def _pair(self, kind: Kind, one: _Side, other: _Side) -> Pair:
         cached = self._cached

@@ -49,7 +49,7 @@ def icc(table: ArrayLike, patients: Sequence[str] = ()) -> Estimate | None:
 
 
 def limits_of_agreement(differences: ArrayLike, patients: Sequence[str] = ()) -> Limits | None:
-    """Of one difference for each image. None for too few images.
+    """The bias and limits, from one difference for each image. None for too few images.
 
     The intervals are Bland and Altman's (1999), widened by a bootstrap of patients if any has
     several images.
@@ -61,7 +61,10 @@ def limits_of_agreement(differences: ArrayLike, patients: Sequence[str] = ()) ->
         return None
     centred = values - values.mean()
     terms = np.column_stack([np.ones(len(values)), centred, centred**2])
-    counts, sums, squares = np.vstack([terms.sum(axis=0), resampled_sums(terms, patients)]).T
+    is_clustered, totals = shares_patients(patients), terms.sum(axis=0, keepdims=True)
+    if is_clustered:  # the first row is the sample itself, and the others its resamples
+        totals = np.vstack([totals, resampled_sums(terms, patients)])
+    counts, sums, squares = totals.T
     with np.errstate(divide="ignore", invalid="ignore"):
         deviations = np.sqrt(np.maximum(squares - sums**2 / counts, 0) / (counts - 1))
     biases = values.mean() + sums / counts
@@ -71,7 +74,6 @@ def limits_of_agreement(differences: ArrayLike, patients: Sequence[str] = ()) ->
         error = deviations[0] * np.sqrt(1 / count + multiple**2 / (2 * (count - 1)))
         value, reach = float(each[0]), float(stdtrit(count - 1, 0.975) * error)
         estimate = Estimate(value, value - reach, value + reach)
-        is_clustered = shares_patients(patients)
         estimates.append(_widened(estimate, each[1:], patients) if is_clustered else estimate)
     return Limits(*estimates)
 

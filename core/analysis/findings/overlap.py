@@ -58,7 +58,7 @@ def against_reference(
     rows: Sequence[ImageStats], series: Sequence[Series], reference: str
 ) -> Section:
     section = _overlap(f"Against {reference}", of_kind(series, *AGAINST_REFERENCE))
-    section.notes += _of_models(rows, of_kind(series, Kind.MODEL))
+    section.notes += _notes_on_models(rows, of_kind(series, Kind.MODEL))
     if reference == FinalOutlines.label and of_kind(series, Kind.READER):
         section.notes.append(
             "A final outline may be a reader's own, or made from it. That favours the readers."
@@ -80,7 +80,7 @@ def against_proposals(rows: Sequence[ImageStats], series: Sequence[Series]) -> S
         section.notes.append(
             "For those, this is the size of the corrections, and not the model's accuracy."
         )
-    section.notes += _of_models(rows, own)
+    section.notes += _notes_on_models(rows, own)
     return section
 
 
@@ -125,7 +125,7 @@ def paired_differences(series: Sequence[Series]) -> Section:
     units = units_of(series)
     columns = ["", "Images", "First's Dice", "Second's", "Difference"]
     section = Section("Paired differences", [], [*columns, *(f"In ASSD, {u}" for u in units)])
-    for title, one, other in _contests(series):
+    for title, one, other in _comparisons(series):
         theirs = {pair.image: pair.scores for pair in other.pairs}
         if len(pairs := [pair for pair in one.pairs if pair.image in theirs]) < 2:
             continue
@@ -185,7 +185,7 @@ def _overlap(title: str, series: Sequence[Series]) -> Section:
     return section
 
 
-def _of_models(rows: Sequence[ImageStats], series: Sequence[Series]) -> Iterator[str]:
+def _notes_on_models(rows: Sequence[ImageStats], series: Sequence[Series]) -> Iterator[str]:
     if taught := len({pair.image for row in rows for pair in row.pairs if pair.taught}):
         yield f"Left out for a model that was fine-tuned on them: {counted(taught, 'image')}."
     empty = Counter(one.first for one in series for pair in one.pairs if not pair.sizes[0].area)
@@ -193,8 +193,11 @@ def _of_models(rows: Sequence[ImageStats], series: Sequence[Series]) -> Iterator
         yield f"Empty proposals of {model}, which are counted in Dice: {count}."
 
 
-def _contests(series: Sequence[Series]) -> Iterator[tuple[str, Series, Series]]:
-    """With no reference, they are judged against a reader who drew independently."""
+def _comparisons(series: Sequence[Series]) -> Iterator[tuple[str, Series, Series]]:
+    """A title and two series for each row of paired differences.
+
+    With no reference, the common ground is a reader who drew independently.
+    """
     for one, other in combinations(of_kind(series, Kind.MODEL, Kind.STYLED, Kind.READER), 2):
         if one.kind == Kind.MODEL:
             yield f"{one.title} − {other.title}", one, other

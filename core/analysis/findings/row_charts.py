@@ -36,7 +36,7 @@ class Row:
 
 @dataclass(frozen=True)
 class DotChart:
-    """Each row's values as dots, under a mark for their mean with its interval. They end at 1."""
+    """Each row's values as dots, under their mean and its interval, on an axis that ends at 1."""
 
     title: str
     x_label: str

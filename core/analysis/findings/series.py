@@ -25,7 +25,7 @@ class Series:
 
     @property
     def title(self) -> str:
-        """For a table that says what the reference is."""
+        """The short title, which leaves out the reference."""
         if self.kind in AGAINST_REFERENCE:
             return self.first + ", assisted" * self.assisted
         return self.full_title
@@ -45,7 +45,10 @@ class Series:
 
 
 def series_of(rows: Sequence[ImageStats], names: Mapping[str, str]) -> list[Series]:
-    """In the order of `Kind`, without what a model was fine-tuned on. See `model_names`."""
+    """Group the rows' pairs, in the order of `Kind`. `names` are from `model_names`.
+
+    A model's pairs on the images that it was fine-tuned on are left out.
+    """
     gathered = defaultdict(list)
     for pair in (pair for row in rows for pair in row.pairs if not pair.taught):
         gathered[pair.kind, first_name(pair, names), pair.second, pair.assisted].append(pair)

@@ -7,9 +7,13 @@ from scipy import stats
 from dermotrace.core import Proposal
 from dermotrace.core.analysis.findings import findings_of
 from dermotrace.core.analysis.image_stats import Scorer
+from dermotrace.core.analysis.pairs import Kind
 from dermotrace.core.analysis.reliability import icc
+from dermotrace.core.editing.draft import Draft
+from dermotrace.core.storage.records import Rules
+from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.reading import ReadingSession
-from dermotrace.core.study.reference import OtherReader
+from dermotrace.core.study.reference import MaskFolder, OtherReader
 from dermotrace.core.study.study import Study
 
 from making import SIZE, cone, disc, put
@@ -83,3 +87,18 @@ def test_the_matrix_and_the_agreement_on_sizes(tables):
     gaps = 2 * (radii[:, 0] - radii[:, 1])
     expected = gaps.mean() + np.array([0, -1.96, 1.96]) * gaps.std(ddof=1)
     assert list(map(value, limits)) == pytest.approx(expected, abs=0.3)
+
+
+def test_a_blind_reading_that_was_undone_is_still_scored_after_the_model_changes(images):
+    (study := Study(images, "Ann")).set_rules(Rules(blind=True, proposals=True))
+    session = ReadingSession(study, MaskFolder(study), model="m1")
+    for name in study.names:
+        proposal_cache.keep(study, name, Proposal(3 * cone(), SIZE, "m1"))
+    for name in study.names[:2]:
+        session.edit(image := session.open(name), "Draw", Draft(disc(radius=48)))
+        session.accept(image)
+    session.accept(session.open(last := study.names[2]))
+    session.undo()
+    session.model = "m2"
+    kinds = [pair.kind for pair in Scorer(session).of(last).pairs]
+    assert kinds == [Kind.STYLED, Kind.READER]
