@@ -26,8 +26,8 @@ def main(arguments: list[str] | None = None) -> None:
         print(version())
         return
     first = arguments[0] if arguments else "."
-    opens = first not in COMMAND_NAMES and not first.startswith("-") and Path(first).exists()
     try:
+        opens = first not in COMMAND_NAMES and not first.startswith("-") and Path(first).exists()
         if opens and len(arguments) <= 1:
             sys.exit(open_window(Path(first) if arguments else None))
         from dermotrace.app.cli.commands import cli

@@ -2,7 +2,6 @@
 
 import json
 import re
-from codecs import BOM_UTF8
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,10 +10,11 @@ from typer import Argument, Option
 
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device
+from dermotrace.app.cli.overwriting import check_replaceable
 from dermotrace.core.errors import UserError
 from dermotrace.core.wording import counted
 
-EARLIER_SCORES = re.compile(rb"\s*\Z|name,(.*,)?dice,jaccard,thresholded_jaccard,")
+EARLIER_SCORES = re.compile(rb"(\xef\xbb\xbf)?(\s*\Z|name,(.*,)?dice,jaccard,thresholded_jaccard,)")
 
 
 class Protocol(StrEnum):
@@ -72,7 +72,7 @@ def score(
     if bool(fields) != bool(by):
         raise UserError("Give both --fields, the table, and --by, the column to group by.")
     if csv:
-        _check_free(csv)
+        check_replaceable(csv, EARLIER_SCORES, "from an earlier score")
     with progress_bar("Scoring") as progress:
         result = score_folders.score(
             masks,
@@ -92,16 +92,6 @@ def score(
     groups = [f"{by}: {value}\n{_table(own)}" for value, own in result.get("groups", {}).items()]
     print(json.dumps(result) if as_json else "\n\n".join([_table(result), *groups]))
     finish(result["problems"])
-
-
-def _check_free(table: Path) -> None:
-    if table.is_file():
-        with table.open("rb") as file:
-            if not EARLIER_SCORES.match(file.read(4096).removeprefix(BOM_UTF8)):
-                raise UserError(
-                    f"{table} is in the way, and is not from an earlier score. Nothing was "
-                    "written. Give --csv another name."
-                )
 
 
 def _table(result: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from dermotrace.app.cli.console import progress_bar
 from dermotrace.app.cli.options import Reader
+from dermotrace.app.cli.overwriting import check_model_replaceable
 
 cli = Typer(help="The library of models.", no_args_is_help=True, rich_markup_mode=None)
 Name = Annotated[str, Argument(help="A model's name, as `list` shows it.")]
@@ -71,7 +72,9 @@ def save(
     """Write a model to one file. It holds no file names and no patient data."""
     from dermotrace.models import library
 
-    print(f"Wrote {library.save(name, file or output or Path())}.")
+    target = file or output or Path()
+    check_model_replaceable(target / library.find(name).path.name if target.is_dir() else target)
+    print(f"Wrote {library.save(name, target)}.")
 
 
 @cli.command()

@@ -161,10 +161,12 @@ def report(
     from dermotrace.models import library
     from dermotrace.models.card import model_hash
 
+    if reference and against:
+        raise UserError("Give either --reference or --against, not both.")
     study = open_study(folder, reader)
     has_work = any(work.is_begun for work in study.works().values())
     asking, viewer = ReadingSession.resume(study), None
-    if asking.blind:
+    if asking.blind or any(map(asking.hides_proposal, study.names)):
         say(_why_hidden(asking))
     elif reader is None and not has_work and study.colleagues and not asking.coordinates:
         study, viewer = open_study(folder, study.colleagues[0]), asking
@@ -172,7 +174,7 @@ def report(
             f"You have no work here, so this is the report for {study.reader}. --reader names "
             "another."
         )
-    masks = MaskFolder(study, reference) if reference and not against else None
+    masks = MaskFolder(study, reference) if reference else None
     truth = _named_reference(study, against) if against else masks or chosen_reference(study)
     model = library.for_study(study)
     session = ReadingSession.resume(study, truth)
@@ -207,6 +209,9 @@ def report(
 
 def _why_hidden(session: "ReadingSession") -> str:
     rules, reader = session.study.rules, session.study.reader
+    if not session.blind:
+        until = "it is closed" if rules.until_closed else "they have accepted the image"
+        return f"The study's rules hide proposals, and so scores, from {reader} until {until}."
     is_by_rule = rules.blind and session.is_bound
     if is_by_rule and rules.until_closed:
         return f"The study's rules hide scores and colleagues from {reader} until it is closed."

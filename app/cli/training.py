@@ -1,6 +1,7 @@
 """The commands `finetune` and `train`."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,12 @@ from typer import Argument, Option
 
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device, IncludeEdited, Reader
+from dermotrace.app.cli.overwriting import check_model_replaceable, check_replaceable
 from dermotrace.core.errors import UserError
 from dermotrace.core.study.take import Take
+from dermotrace.core.wording import counted
+
+EARLIER_CURVES = re.compile(rb"<svg .*>Training</text>")
 
 
 def finetune(
@@ -85,6 +90,8 @@ def train(
     curves = output.with_suffix(".svg")
     if output.suffix.lower() == curves.suffix:
         raise UserError(f"{curves} is for the curves. Name the model, such as clinic.safetensors.")
+    check_model_replaceable(output)
+    check_replaceable(curves, EARLIER_CURVES, "an earlier run's curves")
     place = choose_device(device)
     teachers = [locate(stage.teacher) for stage in stages if stage.teacher]
     teacher = Segmenter.load(teachers[-1], device) if teachers else None
@@ -102,7 +109,8 @@ def train(
     ]
     used = len(validation) + sum(map(len, kept))
     if shared := sum(len(samples) for _, samples in (*read, *given)) - used:
-        say(f"Left out, as their patient or lesion is among those validated on: {shared} images.")
+        images = counted(shared, "image")
+        say(f"Left out, as their patient or lesion is among those validated on: {images}.")
     if not (training := folders.weighted(sources)) or not validation:
         raise UserError("Training needs at least two images with masks.")
     first = distributed.rank() == 0

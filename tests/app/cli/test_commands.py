@@ -112,6 +112,7 @@ def test_import_then_export_gives_the_same_masks(run, clinic, images, tmp_path):
         ("export images -o out", "nothing to export"),
         ("import images dermotrace-review", "is missing"),
         ("report images -o report.pdf", "report.html"),
+        ("report images -o r.html --reference masks --against final", "not both"),
         ("train images=x -o m", "must be a number"),
         ("train . -o m --recipe nothing", "neither a file nor one of"),
         ("models get msfnet", "nothing to download"),
@@ -194,3 +195,43 @@ def test_under_the_blind_rule_the_commands_show_no_more_than_the_window(run, ima
         assert sorted({row["image"] for row in rows if row.get("model_dice")}) == scored
         assert (tmp_path / "r.html").read_text("utf-8").count("<img") == len(scored)
         assert "Blind reading is on" in error
+
+
+def test_a_colleagues_report_does_not_stand_in_while_the_rules_hide_proposals(
+    run, images, tmp_path
+):
+    put(study := Study(images, "Bob"), FIRST, disc())
+    study.set_rules(Rules(proposals=False))
+    study.save()
+    status, _, error = run("report", images, "-o", tmp_path / "r.html")
+    assert (status, "<img" in (tmp_path / "r.html").read_text("utf-8")) == (0, False)
+    assert not any(row.get("model_dice") for row in read_csv(tmp_path / "r.csv"))
+    assert "hide proposals" in error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        ("models save msfnet notes.txt", "notes.txt"),
+        ("models save msfnet", "msfnet.safetensors"),
+        ("train . --minutes 0.001 -o notes.txt", "notes.txt"),
+        ("train . --minutes 0.001 -o figure.safetensors", "figure.svg"),
+    ],
+)
+def test_a_model_never_replaces_a_file_of_the_users(run, clinic, monkeypatch, arguments, name):
+    monkeypatch.chdir(clinic)
+    (clinic / name).write_text("mine")
+    status, _, error = run(*arguments.split())
+    assert (status, (clinic / name).read_bytes()[:9]) == (1, b"mine")
+    assert f"{name} is in the way" in error
+
+
+def test_a_saved_model_replaces_an_earlier_one(run, tmp_path):
+    assert [run("models", "save", "msfnet", tmp_path)[0] for _ in range(2)] == [0, 0]
+
+
+def test_scores_replace_only_earlier_scores(run, clinic, tmp_path):
+    arguments = "score", clinic / "masks", clinic / "masks", "--csv", tmp_path / "s.csv"
+    assert [run(*arguments)[0] for _ in range(2)] == [0, 0]
+    (tmp_path / "s.csv").write_text("name,age")
+    assert (run(*arguments)[0], (tmp_path / "s.csv").read_text()) == (1, "name,age")
