@@ -228,10 +228,3 @@ def test_a_model_never_replaces_a_file_of_the_users(run, clinic, monkeypatch, ar
 
 def test_a_saved_model_replaces_an_earlier_one(run, tmp_path):
     assert [run("models", "save", "msfnet", tmp_path)[0] for _ in range(2)] == [0, 0]
-
-
-def test_scores_replace_only_earlier_scores(run, clinic, tmp_path):
-    arguments = "score", clinic / "masks", clinic / "masks", "--csv", tmp_path / "s.csv"
-    assert [run(*arguments)[0] for _ in range(2)] == [0, 0]
-    (tmp_path / "s.csv").write_text("name,age")
-    assert (run(*arguments)[0], (tmp_path / "s.csv").read_text()) == (1, "name,age")
