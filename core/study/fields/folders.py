@@ -7,7 +7,7 @@ from pathlib import Path
 from dermotrace.core.images.listing import scan
 from dermotrace.core.storage.review_folders import places_for
 from dermotrace.core.study.fields import dicom_fields
-from dermotrace.core.study.fields.beside import folder_fields
+from dermotrace.core.study.fields.beside import folder_fields, tables_beside
 from dermotrace.core.study.fields.questions import IMAGE_COLUMN
 from dermotrace.core.study.fields.stored import fields_of, imported_files
 from dermotrace.core.study.fields.values import Fields
@@ -23,8 +23,14 @@ def split_keys_of(study: Study, *, surely: bool = True) -> dict[str, tuple[str, 
         With `surely`, if it is unclear which images such a table's rows are about.
     """
     sure_of = [IMAGE_COLUMN] if surely else []
-    beside = folder_fields(study.folder, study.names, imported_files(study), sure_of)
-    return _keys([fields_of(study), beside])
+    stored, imported = fields_of(study), imported_files(study)
+    keys = _keys([stored, folder_fields(study.folder, study.names, imported, sure_of)])
+    if imported and not all(map(keys.get, study.names)):
+        # A table may have gained rows since it was imported. They take the roles chosen then.
+        tables = (one.table for one in tables_beside(study.folder, study.names))
+        later = _keys(Fields(table.columns, stored.roles) for table in tables)
+        keys |= {name: own for name, own in later.items() if not keys.get(name)}
+    return keys
 
 
 def split_keys_in(folder: Path) -> dict[str, tuple[str, ...]]:

@@ -166,3 +166,13 @@ def test_importing_one_table_does_not_hide_its_namesake_from_the_hold_out(images
     session.save()
     assert split_keys_in(images) == {f"west/{SECOND}": ("patient p2",)}
     assert split_keys_in(images / "east") == {}
+
+
+def test_rows_added_to_an_imported_table_count_for_the_hold_out(images):
+    (file := images / "data.csv").write_text(f"image,who\n{FIRST},P1\n")
+    session = ReadingSession(study := Study(images, "Ann"))
+    table = read_table(file, images, study.names)
+    session.perform(import_table(study, table, Roles(patient="who")))
+    session.save()
+    file.write_text(f"image,who\n{FIRST},P1\n{SECOND},P1\n")
+    assert split_keys_in(images) == {FIRST: ("patient p1",), SECOND: ("patient p1",)}
