@@ -28,17 +28,22 @@ class Task:
 class Lane(QObject):
     """A named thread, or a few, that takes tasks in turn.
 
-    With `behind`, it does so only while that lane rests.
+    With `behind`, it does so only while that lane rests. A `local` one does this computer's own
+    work, such as writing the settings, and keeps its threads when another folder is opened.
     """
 
     _finished = Signal(object)
 
-    def __init__(self, workers: "Workers", name: str, behind: "Lane | None", threads: int) -> None:
+    def __init__(
+        self, workers: "Workers", name: str, behind: "Lane | None", threads: int, local: bool
+    ) -> None:
         super().__init__(workers)
         self.report = workers.report
         self.setObjectName(name)
-        self._behind, self._threads = behind, threads
+        self._behind, self._threads, self.is_local = behind, threads, local
         self._executor = ThreadPoolExecutor(threads, name)
+        self._old_executors: list[ThreadPoolExecutor] = []
+        self._old_tasks: set[Future[Any]] = set()
         self._tasks: dict[Future[Any], Task] = {}
         self._released = threading.Event()
         self._released.set()
@@ -99,10 +104,22 @@ class Lane(QObject):
         self._cancel(list(self._tasks))
 
     def wait_for_rest(self, seconds: float | None = None) -> None:
-        """Until it has nothing to do, or its tasks have taken that long."""
-        while pending := [future for future in list(self._tasks) if not future.done()]:
+        """Until its present threads have nothing to do, or their tasks have taken that long."""
+        while pending := self._pending():
             if wait(pending, seconds).not_done:
                 return
+
+    def renew_threads(self) -> list[Future[Any]]:
+        """Give later tasks new threads, as the present ones may be stuck on a share that hangs.
+
+        Returns the unfinished tasks. They stay with the old threads, and are delivered as usual.
+        """
+        unfinished = self._pending()
+        self._old_tasks = set(self._tasks)
+        self._executor.shutdown(wait=False)
+        self._old_executors.append(self._executor)
+        self._executor = ThreadPoolExecutor(self._threads, self.objectName())
+        return unfinished
 
     def stop(self) -> None:
         """Start and deliver nothing more."""
@@ -112,8 +129,12 @@ class Lane(QObject):
         self._tasks.clear()
 
     def join(self) -> None:
-        """After `stop`, wait for the running task to end."""
-        self._executor.shutdown()
+        """After `stop`, wait for the running tasks to end."""
+        for executor in (*self._old_executors, self._executor):
+            executor.shutdown()
+
+    def _pending(self) -> list[Future[Any]]:
+        return [f for f in list(self._tasks) if not (f.done() or f in self._old_tasks)]
 
     def _cancel(self, futures: list[Future[Any]]) -> None:
         for future in futures:
@@ -136,6 +157,7 @@ class Lane(QObject):
             self._finished.emit(future)
 
     def _deliver(self, future: Future[Any]) -> None:
+        self._old_tasks.discard(future)
         if not (task := self._tasks.pop(future, None)):
             return
         if isinstance(error := future.exception(), Exception):
@@ -194,8 +216,10 @@ class Workers(QObject):
     problem = Signal(str)
     started = Signal(Job)
 
-    def lane(self, name: str, behind: Lane | None = None, threads: int = 1) -> Lane:
-        return Lane(self, name, behind, threads)
+    def lane(
+        self, name: str, behind: Lane | None = None, threads: int = 1, *, local: bool = False
+    ) -> Lane:
+        return Lane(self, name, behind, threads, local)
 
     def run(
         self,
@@ -212,6 +236,12 @@ class Workers(QObject):
     @property
     def busy(self) -> bool:
         return any(lane.busy for lane in self.findChildren(Lane))
+
+    def renew_threads(self) -> None:
+        """Let nothing that was begun for one folder hold up the work on the next."""
+        for lane in self.findChildren(Lane):
+            if not lane.is_local:
+                lane.renew_threads()
 
     def stop(self) -> list[Lane]:
         """Cancel every job and stop every lane. Returns the lanes, for any thread to `join`."""

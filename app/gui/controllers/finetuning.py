@@ -24,7 +24,7 @@ from dermotrace.models.tuning.outcome import FEWEST_OUTLINES, Outcome, Request, 
 class FinetuneController(Controller):
     def __init__(self, window: Workspace, folders: FolderController) -> None:
         super().__init__(window)
-        self._folders, self._lane = folders, self.workers.lane("library")
+        self._folders, self._lane = folders, self.workers.lane("library", local=True)
         self.job = FinetuneJob(self.state)
         self.dialog = FinetuneDialog(window, self.state, self.job)
         self._added = ""

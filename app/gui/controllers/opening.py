@@ -1,9 +1,12 @@
 """Opening a folder, and keeping up with it while it is open."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFileDialog
@@ -38,12 +41,17 @@ LARGE_STUDY = 1000
 """Images, whose records may be enough to be `long_lived`."""
 GLIMPSE_MS = 100
 """A folder that takes longer than this to open shows its first picture meanwhile."""
+PATIENCE_SECONDS = 1
+"""How long opening waits for the earlier work to be saved, before keeping it on this computer."""
+SILENCE_MS = 2500
+"""After this long without a first picture, the window says what it is waiting for."""
 
 
 class FolderController(Controller):
     refreshed = Signal()
     """The files, the readers, the rules or the reference may be others now."""
-    _glimpsed = Signal(LoadedImage)
+    _relayed = Signal(object, object)
+    """A function and its argument, from a lane, to be called on the GUI thread."""
 
     def __init__(self, window: Workspace, reader: str | None) -> None:
         super().__init__(window)
@@ -54,9 +62,15 @@ class FolderController(Controller):
         self._put_aside: tuple[ReadingSession | None, str] = None, ""
         self._glimpse: LoadedImage | None = None
         self._asked_at = 0.0
+        self._request: object = None
+        self._last_folder: Path | None = None
+        self._silence = QTimer(self, singleShot=True, interval=SILENCE_MS)
+        self._silence.timeout.connect(self._mention_wait)
+        self._opening = Path()
         self._slow = QTimer(self, singleShot=True)
         self._slow.timeout.connect(lambda: self.await_folder(self._glimpse))
-        self._glimpsed.connect(self._take_glimpse)
+        self._relayed.connect(self._call)
+        self.state.saver.changed.connect(self._follow_saves)
         self.refreshed.connect(window.side.list_references)
         self.refreshed.connect(window.changed)
         window.side.reference_chosen.connect(self.use_reference)
@@ -94,12 +108,21 @@ class FolderController(Controller):
         self.workers.run("Making the demo", lambda _: demo_folder(), self.open)
 
     def open(self, path: Path, reference: Path | None = None, image: str = "") -> None:
-        """A folder, or an image in one. If that fails, whatever was open stays open."""
+        """A folder, or an image in one. If that fails, whatever was open stays open.
 
-        def work() -> OpenedFolder:
-            self.state.saver.save_now()
+        It waits only briefly for the folder that is left, and overtakes any that is still opening.
+        """
+
+        def save() -> None:
+            saver.save_now()
             if leaving:
                 leaving.index.flush()
+
+        def work() -> OpenedFolder:
+            if wait(earlier, PATIENCE_SECONDS).not_done:
+                is_kept = not saver.keep_safe()
+                if is_kept and leaving:
+                    self._relayed.emit(self._mention_kept, leaving)
             if leaving and name:
                 remember_place(leaving, name)
             if leaving and len(leaving.names) > LARGE_STUDY:
@@ -107,12 +130,22 @@ class FolderController(Controller):
             with long_lived():
                 return open_folder(path, reader, image, reference, glimpse, warn)
 
+        def if_latest(handle: Callable[[Any], object]) -> Callable[[Any], object]:
+            return lambda value: self._request is request and handle(value)
+
+        self._request = request = object()
         leaving, name, reader = self.document.study, self.document.name, self.reader
-        glimpse, warn = self._glimpsed.emit, self.workers.problem.emit
+        saver = self.state.saver
+        glimpse = partial(self._relayed.emit, if_latest(self._take_glimpse))
+        warn = partial(self._relayed.emit, if_latest(self.workers.problem.emit))
         self.document.save()
         self._moved.stop()
-        self._asked_at = time.monotonic()
-        self._lane.submit(work, self._show, partial(self._not_opened, path), key="open")
+        self._opening, self._asked_at = path, time.monotonic()
+        self._silence.start()
+        self._lane.submit(save)
+        earlier = self._lane.renew_threads()
+        failed = if_latest(partial(self._not_opened, path))
+        self._lane.submit(work, if_latest(self._show), failed, key="open")
 
     def await_folder(self, glimpse: LoadedImage | None = None) -> None:
         """Make way for the folder that is being opened, and show its first picture if known."""
@@ -145,10 +178,8 @@ class FolderController(Controller):
 
         fixed = study.rules.model if study else ""
         if not (fixed and fixed == self.state.model.hash):
-            if fixed:
-                self.state.model.use(
-                    ModelFile()
-                )  # no other model's proposal may be shown meanwhile
+            if fixed:  # no other model's proposal may be shown meanwhile
+                self.state.model.use(ModelFile())
             self._models.submit(partial(ModelFile.for_study, study), use, key="find")
         self.document.changed.emit()
 
@@ -163,9 +194,8 @@ class FolderController(Controller):
             reference = usable_reference(study, self.workers.problem.emit) if news else None
             return news, reference, time.monotonic() - start
 
-        self._upkeep.submit(
-            work, lambda found: self._take_news(study, *found), self._refresh_failed, key=quickly
-        )
+        failed = partial(self._refresh_failed, study)
+        self._upkeep.submit(work, lambda found: self._take_news(study, *found), failed, key=quickly)
 
     def leave(self) -> None:
         """Save everything as the window closes. For another thread, once the lanes have stopped."""
@@ -195,13 +225,35 @@ class FolderController(Controller):
             if dialog.isModal() and dialog.isVisible():
                 dialog.reject()
 
+    def _call(self, handle: Callable[[object], object], value: object) -> None:
+        handle(value)
+
+    def _mention_wait(self) -> None:
+        words = f"Still waiting for {self._opening}. You can open another folder meanwhile."
+        self.banners.say(words, "opening")
+
+    def _mention_kept(self, study: Study) -> None:
+        if study.unsaved:
+            words = f"Your latest work is kept on this computer until {study.folder} answers."
+            self.banners.say(words, "kept", urgent=True)
+
+    def _follow_saves(self) -> None:
+        if "kept" in self.banners.shown and self.state.saver.saved:
+            self.banners.dismiss("kept")
+
+    def _end_silence(self) -> None:
+        self._silence.stop()
+        self.banners.dismiss("opening")
+
     def _take_glimpse(self, glimpse: LoadedImage) -> None:
+        self._end_silence()
         self._glimpse = glimpse
         waited = round(1000 * (time.monotonic() - self._asked_at))
         self._slow.start(max(GLIMPSE_MS - waited, GLIMPSE_MS // 5))
 
     def _end_waiting(self) -> tuple[ReadingSession | None, str]:
         """Returns the session and the image that made way for a glimpse."""
+        self._end_silence()
         self._slow.stop()
         before, self._put_aside, self._glimpse = self._put_aside, (None, ""), None
         return before
@@ -228,6 +280,10 @@ class FolderController(Controller):
         self.banners.dismiss("problem", "conflict", "read-only", "finished", "suggestion", "result")
         self.state.preferences.take_folders(opened.folders)
         self._close_dialogs()
+        if self._last_folder not in (None, study.folder):
+            self.document.open(None, LoadedImage(""))  # its last save goes to the old threads
+            self.workers.renew_threads()
+        self._last_folder = study.folder
         self.document.open(session)
         self.state.model.use(opened.model)
         self.state.prefetcher.put(opened.image)
@@ -265,10 +321,10 @@ class FolderController(Controller):
         elif self.document.image:
             self.queue.go_to(self.document.name)  # reloads it if its file has changed
 
-    def _refresh_failed(self, error: Exception) -> None:
+    def _refresh_failed(self, study: Study, error: Exception) -> None:
         """A share that is away for a moment is no news. A failed save says so by itself."""
-        if isinstance(error, Damaged) and self.document.study:
-            self._failed(self.document.study.folder, error)
+        if isinstance(error, Damaged) and study is self.document.study:
+            self._failed(study.folder, error)
             return
         self._poll.start(1000 * POLL_SECONDS)
         if not isinstance(error, UserError | OSError):

@@ -59,7 +59,7 @@ class ModelLoader(QObject):
 
     def __init__(self, workers: Workers) -> None:
         super().__init__(workers)
-        self.lane, self._loading = workers.lane("propose"), workers.lane("load model")
+        self.lane, self._loading = workers.lane("propose"), workers.lane("load model", local=True)
         self._afterwards = workers.lane("imports", behind=self.lane)
         self.name = self.hash = self.failure = ""
         self.segmenter: Segmenter | None = None

@@ -12,7 +12,7 @@ class Preferences:
 
     def __init__(self, workers: Workers) -> None:
         self.now = read_settings()
-        self._lane = workers.lane("settings")
+        self._lane = workers.lane("settings", local=True)
         self._unwritten: dict[str, Any] = {}
 
     def remember(self, **changes: Any) -> None:

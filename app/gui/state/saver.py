@@ -1,6 +1,7 @@
 """Saving in the background, and saying truthfully how that is going."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -26,7 +27,7 @@ class Saver(QObject):
         super().__init__(workers)
         self.failure = ""
         self.typing = False
-        self._lane = workers.lane("save")
+        self._lane, self._retry_lane = workers.lane("save"), workers.lane("retry")
         self._sessions: list[ReadingSession] = []
         self._retry = QTimer(self, singleShot=True, interval=RETRY_MS)
         self._retry.timeout.connect(self.retry)
@@ -36,22 +37,26 @@ class Saver(QObject):
 
     @property
     def saved(self) -> bool:
-        return not (self.typing or any(session.study.unsaved for session in self._sessions))
+        return not (self.typing or self._has_unsaved)
 
     def save(self, session: ReadingSession) -> None:
+        """Save this session. Earlier ones wait for a retry, as their share may hang."""
         others = [other for other in self._sessions if other.unsaved and other is not session]
         self._sessions = [*others, session]
         self.changed.emit()
-        self.retry()
-
-    def retry(self) -> None:
-        self._lane.submit(self.save_now, self._finished, key="save")
+        save = partial(_try_each, ReadingSession.save, [session])
+        self._lane.submit(save, self._finished, key=session)
         if not self._overdue.isActive():
             self._overdue.start()
+        if others and not self._retry.isActive():
+            self._retry.start()
+
+    def retry(self) -> None:
+        self._retry_lane.submit(self.save_now, self._finished, key="retry")
 
     def save_now(self) -> NotSaved | None:
         """Save in the calling thread. Returns the worst failure, if there was any."""
-        return self._try(ReadingSession.save)
+        return _try_each(ReadingSession.save, self._sessions)
 
     def secure(self) -> NotSaved | None:
         """Wait a moment for the save that was asked for, and then `keep_safe` whatever is left."""
@@ -60,21 +65,33 @@ class Saver(QObject):
 
     def keep_safe(self) -> NotSaved | None:
         """Copy what is unsaved to this computer, in the calling thread. Returns any failure."""
-        return self._try(lambda session: session.study.keep_safe())
+        return _try_each(lambda session: session.study.keep_safe(), self._sessions)
 
-    def _try(self, action: Callable[[ReadingSession], None]) -> NotSaved | None:
-        failures = []
-        for session in self._sessions:
-            try:
-                action(session)
-            except NotSaved as error:
-                failures.append(error)
-        return min(failures, key=lambda error: error.kept, default=None)
+    @property
+    def _has_unsaved(self) -> bool:
+        return any(session.study.unsaved for session in self._sessions)
 
     def _finished(self, failure: NotSaved | None) -> None:
-        self.failure = str(failure or "")
-        if failure:
+        """One session's success does not take away another's failure."""
+        if not self._has_unsaved:
+            self.failure = ""
+            if not self._lane.busy:
+                self._overdue.stop()
+        elif failure:
+            self.failure = str(failure)
+        if self.failure:
             self._retry.start()
-        elif not self._lane.busy:
-            self._overdue.stop()
         self.changed.emit()
+
+
+def _try_each(
+    action: Callable[[ReadingSession], None], sessions: Iterable[ReadingSession]
+) -> NotSaved | None:
+    """Returns the worst failure: one whose work could not be kept on this computer either."""
+    failures = []
+    for session in sessions:
+        try:
+            action(session)
+        except NotSaved as error:
+            failures.append(error)
+    return min(failures, key=lambda error: error.kept, default=None)

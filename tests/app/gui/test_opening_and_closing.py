@@ -116,3 +116,49 @@ def test_settings_models_and_damaged_work_are_no_business_of_the_gui_thread(hand
     settings = read_settings()
     assert (settings.reader, settings.look["proposal"]) == ("Ann", True)
     assert about_folder(images)["reference"] == ["none", ""]
+
+
+@pytest.fixture
+def local(images, tmp_path):
+    """A copy of the images that is not on the clinic's share."""
+    return shutil.copytree(images, tmp_path / "local")
+
+
+def accept_when_shown(hands):
+    wait_until(lambda: hands.document.proposed and hands.document.shown is hands.outline, 15)
+    hands.window.commands["accept"].trigger()
+
+
+def test_another_folder_can_be_worked_on_while_the_share_hangs(local, hands, images, hung):
+    document = hands.document
+    with hung() as share:
+        hands.window.folders.refresh(quickly=False)
+        accept_when_shown(hands)
+        wait_until(lambda: share.stuck >= {"upkeep_0", "stamps_0"}, 15)
+        hands.window.folders.open(local)
+        wait_until(lambda: document.study and document.study.folder == local, 15)
+        assert f"kept on this computer until {images} answers" in hands.messages
+        assert any((home() / "unsaved").glob("*.sqlite"))
+        for _ in range(2):
+            accept_when_shown(hands)
+        wait_until(lambda: not document.study.unsaved, 15)
+        assert [Study(local, "Ann").state(name) for name in (FIRST, SECOND)] == ["accepted"] * 2
+        assert hands.window.status.saved.text() == "Saving…"
+    hands.settle()
+    assert [Study(images, "Ann").state(name) for name in (FIRST, SECOND)] == ["accepted", "new"]
+    assert (hands.window.status.saved.text(), spooled_states()) == ("Saved", [])
+    assert "kept on this computer" not in hands.messages
+
+
+def test_a_folder_that_does_not_answer_is_named_and_gives_way_to_another(
+    local, open_window, images, hung
+):
+    hands = open_window()
+    with hung():
+        hands.window.folders.open(images)
+        wait_until(lambda: f"Still waiting for {images}" in hands.messages, 15)
+        hands.window.folders.open(local)
+        wait_until(lambda: hands.document.study, 15)
+    hands.settle()
+    assert (hands.document.study.folder, hands.document.glimpse) == (local, None)
+    assert "Still waiting" not in hands.messages
