@@ -39,7 +39,7 @@ class Actions(dict[str, QAction]):
                 self[declared.name].setIcon(theme.icon(declared.icon))
 
     def update_states(self, available: Needs) -> None:
-        """Qt is told only of changes, as at each call the GIL may pass to a busy lane."""
+        """Update only the actions that changed: each call of Qt may lose the GIL to a lane."""
         for declared in self._declarations:
             state = visible, enabled, checked, text = (
                 not declared.visible or bool(declared.visible()),

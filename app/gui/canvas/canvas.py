@@ -32,8 +32,10 @@ from dermotrace.core.picture import Size
 from dermotrace.core.study.labels import colour_of
 
 Button = Qt.MouseButton
-LEEWAY, THICKEST = 40, 4
-"""Pixels by which what a tool draws is expected to move in a frame, and that a line may cover."""
+LEEWAY = 40
+"""Pixels by which a tool's drawing is expected to move, at most, from one frame to the next."""
+THICKEST = 4
+"""The width of the thickest line, in pixels."""
 
 
 class Canvas(QWidget):
@@ -57,7 +59,7 @@ class Canvas(QWidget):
         self._space = False
         self._words_top = 0
         self._painted = QRectF()
-        self._foreseen: QRect | None = None
+        self._repaint_area: QRect | None = None
         self.setAccessibleName("Image and outline")
         self.setMinimumSize(320, 240)
         self.setMouseTracking(True)
@@ -141,7 +143,7 @@ class Canvas(QWidget):
                 self.keys.paint(pen)
             else:
                 document.shown = None
-            self._check_foresight(pen.extent)
+            self._repaint_if_clipped(pen.extent)
             overlays.paint_labels(pen, area.adjusted(0, self._words_top, 0, 0), document, look)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -182,8 +184,9 @@ class Canvas(QWidget):
             self._panning += by
         else:
             self.tool.point_at(self.view.to_image(event.position()))
-            self._foreseen = self.rect() if self.document.label else _around(self._painted, LEEWAY)
-            self.update(self._foreseen)
+            area = self.rect() if self.document.label else _around(self._painted, LEEWAY)
+            self._repaint_area = area
+            self.update(area)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._panning is not None and (
@@ -277,11 +280,11 @@ class Canvas(QWidget):
     def _pixels_across(self) -> float:
         return self.image_size[0] * self.view.scale * self.devicePixelRatioF()
 
-    def _check_foresight(self, painted: QRectF) -> None:
-        """A move of the pointer repaints only around what was drawn. That may not have done."""
-        foreseen, self._foreseen, self._painted = self._foreseen, None, painted
+    def _repaint_if_clipped(self, painted: QRectF) -> None:
+        """A move of the pointer repaints only a small area. If the tool drew beyond it, do all."""
+        area, self._repaint_area, self._painted = self._repaint_area, None, painted
         needed = _around(painted, THICKEST) & self.rect()
-        if foreseen is not None and not foreseen.contains(needed):
+        if area is not None and not area.contains(needed):
             self.update()
 
     def _redraw(self) -> None:

@@ -51,7 +51,7 @@ def _paint_letters(pen: Pen, facts: Facts) -> None:
 
 
 def other_labels(document: Document, facts: Facts, look: Look) -> list[tuple[Outline, str]]:
-    """The labels that are not being drawn, and such opinions on that one as are not dashed."""
+    """The inactive labels, and others' outlines of the active one if they are too many to dash."""
     markings, opinions = document.markings, _opinions(document, facts, look)
     lines = [
         (markings[label.key].draft.outline, colour_of(label))
@@ -89,7 +89,7 @@ def _paint_under_label(pen: Pen, document: Document, facts: Facts, look: Look) -
 
 
 def paint_draft(pen: Pen, draft: Draft, look: Look, document: Document) -> None:
-    """The lesion's, or that of a label but for its lines, which `LabelLines` draws."""
+    """The draft's fill, line and border points. A label's line is left to `LabelLines`."""
     label = document.active_label
     colour = colour_of(label) if label else document.colour_on(document.image)
     if look.fill:
@@ -135,10 +135,8 @@ def _status(document: Document, look: Look) -> str:
         return "No lesion"
     if document.hides_proposal(image.name):
         return "Blind reading: draw round the lesion."
-    if image.standing.draft or not document.has_model:
-        return "There is no outline. Click on the lesion, or draw round it."
-    return (
-        "The model found no lesion. Click on it, or draw round it."
-        if document.proposed
-        else "Outlining…"
-    )
+    if document.awaits_proposal:
+        return "Outlining…"
+    if document.proposed and not image.standing.draft:
+        return "The model found no lesion. Click on it, or draw round it."
+    return "There is no outline. Click on the lesion, or draw round it."

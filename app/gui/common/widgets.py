@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
+    QComboBox,
     QDialog,
     QHBoxLayout,
     QInputDialog,
@@ -95,6 +96,15 @@ def slider(name: str, lowest: int, highest: int, step: int) -> QSlider:
     made.setRange(lowest, highest)
     made.setSingleStep(step)
     return made
+
+
+def narrow_choice(name: str, characters: int = 4) -> QComboBox:
+    """A drop-down list that long entries do not widen."""
+    box = QComboBox(minimumContentsLength=characters, maxVisibleItems=20)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setAccessibleName(name)
+    box.setToolTip(name)
+    return box
 
 
 class ActionButton(Button):

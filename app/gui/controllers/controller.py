@@ -26,7 +26,7 @@ class Controller(QObject):
         """End whatever would outlive the window."""
 
     def with_fields(self, run: Callable[[], object]) -> None:
-        """Once the study's fields are read. A change based on fewer would replace their roles."""
+        """Call `run` once the study's fields are read. An earlier edit would lose their roles."""
         study, lane = self.document.study, self.state.fields.lane
         if lane.busy:
             lane.submit(lambda: None, lambda _: study is self.document.study and run(), key="then")

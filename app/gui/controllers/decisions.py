@@ -20,8 +20,9 @@ class DecisionController(Controller):
             lambda: "Approve and next" if document.judging else "Accept and next",
             self.enter,
             "Image/decide Bar/accept",
-            Needs.PICTURE,
+            Needs.IMAGE_VIEW,
             keys="Return Enter",
+            enabled=lambda: document.draft or document.is_loading,  # to say that it is too early
             prominent=True,
         )
         yield Action(

@@ -13,6 +13,7 @@ from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.analysis.charts import Figure
 from dermotrace.core.atomic import replacing
+from dermotrace.core.errors import UserError
 from dermotrace.core.progress import Progress
 from dermotrace.models import library
 
@@ -84,6 +85,8 @@ class ExportController(Controller):
         path = Path(chosen if chosen.lower().endswith(".svg") else f"{chosen}.svg")
 
         def write(_: Progress) -> list[str]:
+            if path != Path(chosen) and path.exists():  # the dialog asked about another name
+                raise UserError(f"{path} already exists. To replace it, choose it by that name.")
             with replacing(path) as unfinished:
                 unfinished.write_text(chart.svg(), "utf-8", "replace")
             return []

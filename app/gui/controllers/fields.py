@@ -113,7 +113,7 @@ class FieldsController(Controller):
             self.read(Path(path))
 
     def _look_for_table(self) -> None:
-        self.banners.dismiss("table")
+        self.banners.dismiss("table", "table_offer")
         if study := self.document.study:
             self.fields.lane.submit(partial(_new_table, study), partial(self._offer, study))
 
@@ -123,7 +123,7 @@ class FieldsController(Controller):
             self.banners.say(
                 f"{table.path.name} describes {len(table.images):,} of these images. Its columns "
                 "can be used to search, sort and group them.",
-                "table",
+                "table_offer",
                 {"Import…": partial(self.read, table.path), "No, thanks": decline},
             )
 
@@ -139,7 +139,7 @@ class FieldsController(Controller):
     ) -> None:
         def done(step: Step) -> None:
             if self._perform(study, step):
-                self.banners.dismiss("table")
+                self.banners.dismiss("table", "table_offer")
                 what = counted(len(table.columns), "field"), counted(len(table.images), "image")
                 self.banners.say("Imported {} for {}.".format(*what))
 

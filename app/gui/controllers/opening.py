@@ -15,6 +15,7 @@ from dermotrace.app.gui.common.declarations import Action, Choice, Declarations,
 from dermotrace.app.gui.common.widgets import Dialog, ask
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.relinking import RelinkController
+from dermotrace.app.gui.panels.banner import Choices
 from dermotrace.app.gui.panels.welcome import recent_folders
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.app.gui.state.garbage import collect_long_lived, long_lived
@@ -128,7 +129,7 @@ class FolderController(Controller):
             if leaving and len(leaving.names) > LARGE_STUDY:
                 collect_long_lived()
             with long_lived():
-                return open_folder(path, reader, image, reference, glimpse, warn)
+                return open_folder(path, reader, image, reference, glimpse)
 
         def if_latest(handle: Callable[[Any], object]) -> Callable[[Any], object]:
             return lambda value: self._request is request and handle(value)
@@ -137,7 +138,6 @@ class FolderController(Controller):
         leaving, name, reader = self.document.study, self.document.name, self.reader
         saver = self.state.saver
         glimpse = partial(self._relayed.emit, if_latest(self._take_glimpse))
-        warn = partial(self._relayed.emit, if_latest(self.workers.problem.emit))
         self.document.save()
         self._moved.stop()
         self._opening, self._asked_at = path, time.monotonic()
@@ -291,8 +291,10 @@ class FolderController(Controller):
         self.refreshed.emit()
         if study.unsaved:
             self.document.commit()
+        for warning in opened.warnings:
+            self.workers.problem.emit(warning)
         if opened.needs_a_place:
-            choices = {
+            choices: Choices = {
                 "Keep it on this computer": partial(self._keep_work_in, study, None),
                 "Choose a folder…": partial(self._choose_place, study),
             }

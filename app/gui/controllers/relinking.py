@@ -1,10 +1,10 @@
 """Telling the reader about work whose image is missing or rotated, and about edits that crossed."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from dermotrace.app.gui.controllers.controller import Controller
+from dermotrace.app.gui.panels.banner import Choices
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.batch import each
 from dermotrace.core.progress import Progress, quietly
@@ -16,7 +16,6 @@ from dermotrace.core.wording import counted
 
 TOPICS = ("missing", "rotated", "crossed", "scales")
 NAMED = 5
-Choices = Mapping[str, Callable[[], object] | None]
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class RelinkController(Controller):
             else f"{names} have been rotated or mirrored since you worked on them."
         )
         turn = "Turn my outline too" if len(found.rotated) == 1 else "Turn my outlines too"
-        choices = {turn: partial(self._turn, study, found.rotated), "Not now": None}
+        choices: Choices = {turn: partial(self._turn, study, found.rotated), "Not now": None}
         self._say("rotated", words if found.rotated else "", choices)
         self._conflicts, self._scales = study.conflicts, found.scales
         self._tell_conflicts(study)
@@ -79,7 +78,7 @@ class RelinkController(Controller):
             f"{_listed(names)} {'was' if len(names) == 1 else 'were'} also corrected in another "
             "window or on another computer. The later outline is shown, and History has both."
         )
-        choices = {
+        choices: Choices = {
             "Show": partial(self._show_conflict, study),
             "Keep the later": partial(self._keep_later, study),
         }
@@ -97,7 +96,7 @@ class RelinkController(Controller):
             f"{session.title(name)} was given two different scales, in two windows or on two "
             "computers. The later is used. If that is the wrong one, set the scale again."
         )
-        choices = {
+        choices: Choices = {
             "Show": partial(self._show_scale, study, name),
             "Keep the later": partial(self._keep_scale, study, name),
         }

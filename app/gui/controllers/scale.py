@@ -1,6 +1,6 @@
 """Millimetres: setting an image's scale, giving it to others, the caliper and the margin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +9,7 @@ from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.dialogs.length import ask_millimetres
 from dermotrace.app.gui.dialogs.ruler_sheet import RulerSheetDialog, left_out
+from dermotrace.app.gui.panels.banner import Choices
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.analysis.ruler_sheet import Offer, RulerSheet, ruler_sheet
 from dermotrace.core.geometry.measurements import measure
@@ -18,11 +19,9 @@ from dermotrace.core.picture import Spacing
 from dermotrace.core.storage.records import Scale
 from dermotrace.core.study import scales
 from dermotrace.core.study.identity import Identity
-from dermotrace.core.study.reading import LoadedImage, ReadingSession
+from dermotrace.core.study.reading import LoadedImage, ReadingSession, Step
 from dermotrace.core.study.repeats import original
 from dermotrace.core.wording import counted
-
-Choices = dict[str, Callable[[], object] | None]
 
 
 class ScaleController(Controller):
@@ -32,7 +31,7 @@ class ScaleController(Controller):
         super().__init__(window)
         self.tool = ScaleTool(self.document, self._dragged)
         self._lane = self.workers.lane("ruler")
-        self._said_after = 0
+        self._announced: Step | None = None
         self.document.moved.connect(self._put_down)
         window.changed.connect(self._follow)
 
@@ -137,7 +136,7 @@ class ScaleController(Controller):
         self._say_set(words, choices)
 
     def _say_set(self, words: str, choices: Choices) -> None:
-        self._said_after = id(self.document.done[-1]) if self.document.done else 0
+        self._announced = self.document.done[-1] if self.document.done else None
         self.banners.say(words, "scale_set", choices | {"Undo": self.document.undo, "Close": None})
 
     def _has_lesion(self) -> bool:
@@ -158,7 +157,7 @@ class ScaleController(Controller):
     def _follow(self) -> None:
         if self.window.canvas.tool is not self.tool:
             self.banners.dismiss("scale")
-        if not self.document.done or id(self.document.done[-1]) != self._said_after:
+        if not self.document.done or self.document.done[-1] is not self._announced:
             self.banners.dismiss("scale_set")  # its Undo would take back something else
 
     def _own_ticks(self) -> Scale | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from dermotrace.app.gui.common.declarations import Action, Declarations, Needs
 from dermotrace.app.gui.controllers.controller import Controller
 from dermotrace.app.gui.controllers.opening import FolderController
+from dermotrace.app.gui.panels.banner import Choices
 from dermotrace.app.gui.panels.workspace import Workspace
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage.history import CARRY
@@ -138,7 +139,7 @@ class VisitController(Controller):
         def link(dates: dict[str, str]) -> None:
             step = visits.link(session.study, self.state.fields.whole, names, dates)
             self.document.change(lambda session: session.perform(step))
-            choices = {"Compare visits…": self._compare, "Close": None}
+            choices: Choices = {"Compare visits…": self._compare, "Close": None}
             self.banners.say("The images are now one lesion's visits.", choices=choices)
 
         fields = self.state.fields.visible

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
-    QComboBox,
     QFormLayout,
     QLineEdit,
     QListWidget,
@@ -22,6 +21,7 @@ from dermotrace.app.gui.common.widgets import (
     column,
     holder,
     label,
+    narrow_choice,
     row,
 )
 from dermotrace.app.gui.dialogs.table import Table as TextTable
@@ -44,13 +44,9 @@ class RoleChoice(QWidget):
 
     def __init__(self, columns: Iterable[str], roles: Roles) -> None:
         super().__init__()
-        self.boxes = {role: QComboBox(minimumContentsLength=10) for role in Roles._fields}
+        self.boxes = {role: narrow_choice(role.title(), 10) for role in Roles._fields}
         line = row()
         for role, box in self.boxes.items():
-            box.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
-            box.setAccessibleName(role.title())
             box.addItem("none", "")
             line.addWidget(label(role.title()))
             line.addWidget(box, 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QPixmap
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QPlainTextEdit, QWidget
 
 from dermotrace.app.gui.common.qt_images import qimage
@@ -20,6 +20,7 @@ from dermotrace.app.gui.common.widgets import (
     row,
 )
 from dermotrace.app.gui.common.workers import Workers
+from dermotrace.app.gui.panels.labels import swatch
 from dermotrace.core.batch import each
 from dermotrace.core.formats.importing.plan import Choice, Plan, Taken
 from dermotrace.core.images import drawing
@@ -169,9 +170,7 @@ def _label_box(name: str) -> QCheckBox:
     """A label that is only a colour is shown as one."""
     box = QCheckBox(literal(name))
     if name.startswith("#") and QColor.isValidColorName(name):
-        swatch = QPixmap(16, 16)
-        swatch.fill(QColor(name))
-        box.setIcon(QIcon(swatch))
+        box.setIcon(swatch(name))
     return box
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
-from dermotrace.app.gui.common.widgets import Dialog, button, column, label, row
+from dermotrace.app.gui.common.widgets import Dialog, button, column, label, narrow_choice, row
 from dermotrace.app.gui.common.workers import Lane
 from dermotrace.app.gui.panels.visit_changes import VisitChanges
 from dermotrace.app.gui.panels.visit_view import Layer, VisitView
@@ -42,15 +42,8 @@ class VisitsDialog(Dialog):
         self.pair: VisitPair | None = None
         self.view = VisitView(document.colour)
         self.changes, self.status = VisitChanges(), label(wrap=True)
-        self.earlier, self.later = QComboBox(), QComboBox()
-        for box, name, choices in (
-            (self.earlier, "Earlier visit", visits[:-1]),
-            (self.later, "Later visit", visits[1:]),
-        ):
-            box.setAccessibleName(name)
-            box.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
+        self.earlier, self.later = narrow_choice("Earlier visit"), narrow_choice("Later visit")
+        for box, choices in ((self.earlier, visits[:-1]), (self.later, visits[1:])):
             box.addItems([f"{_day(visit)}   {visit}" for visit in choices])
             box.setCurrentIndex(max(current - 1, 0))
             box.currentIndexChanged.connect(partial(self._choose, box))

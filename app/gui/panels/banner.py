@@ -1,6 +1,6 @@
 """Messages that lie over the view. They never move it, and never block the reader."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QTimer, Signal
@@ -12,15 +12,19 @@ LONGEST = 600
 """In characters."""
 WIDEST, NARROWEST_TEXT, INSET = 900, 220, 8
 RETRY_MS = 100
-HINT = "hint"
+HINT, OFFERS, NOT_SAVED = "hint", ("suggestion", "table_offer"), "saving"
+"""The topics that do not simply take their turn."""
+Choices = dict[str, Callable[[], object] | None]
+"""A message's buttons: their words, and what each does besides dismissing it."""
 
 
 class Banner(QFrame):
-    def __init__(self, text: str, urgent: bool) -> None:
+    def __init__(self, text: str, urgent: bool, show_next: Callable[[], object]) -> None:
         super().__init__()
+        self.text, self.urgent = text, urgent
         self.setProperty("urgent", urgent)
         self.words = label(text if len(text) < LONGEST else f"{text[:LONGEST]}…", wrap=True)
-        self.more, self.buttons = label(kind="quiet"), row()
+        self.more, self.buttons = button("", show_next), row()
         self.buttons.addWidget(self.more)
         self._line = row(self.words, self.buttons)
         self._line.setStretch(0, 1)
@@ -41,9 +45,10 @@ class Banner(QFrame):
 class Banners(QWidget):
     """One for each topic, so that a newer message takes the place of an older one.
 
-    Of those in `shown`, two at most are on the screen: the newest, and the most pressing of the
-    others. The rest wait their turn, and the `HINT` waits for them all. None appears while
-    `in_gesture` is true.
+    Of those in `shown`, the newest is on the screen, with a button that leads to the others.
+    `OFFERS`, which nobody asked for, come last, and the `HINT` only when it is alone. A failed
+    save, `NOT_SAVED`, is always on the screen as well: it must neither be hidden, nor hide a
+    question for as long as it lasts. None appears while `in_gesture` is true.
     """
 
     covered = Signal(int)
@@ -79,27 +84,27 @@ class Banners(QWidget):
         self,
         text: str,
         topic: str = "notice",
-        choices: Mapping[str, Callable[[], object] | None] | None = None,
+        choices: Choices | None = None,
         *,
         urgent: bool = False,
     ) -> None:
         """Pressing any of the `choices` also dismisses the message."""
-        if topic in self.shown and self.shown[topic].words.text() == text:
+        if topic in self.shown and self.shown[topic].text == text:
+            if topic != NOT_SAVED:
+                self.shown[topic] = self.shown.pop(topic)
+                self._arrange()
             return
         self.dismiss(topic)
-        self.shown[topic] = banner = Banner(text, urgent)
+        self.shown[topic] = banner = Banner(text, urgent, self._show_next)
+        if topic in OFFERS:
+            self.shown = {topic: banner} | self.shown
         for name, action in (choices or {"Close": None}).items():
             banner.buttons.addWidget(button(name, partial(self._choose, topic, action)))
         banner.hide()
-        self._stack.addWidget(banner)
+        self._stack.insertWidget(0 if topic == NOT_SAVED else -1, banner)
         self._arrange()
 
-    def report(
-        self,
-        words: str,
-        problems: list[str],
-        choices: dict[str, Callable[[], object] | None] | None = None,
-    ) -> None:
+    def report(self, words: str, problems: list[str], choices: Choices | None = None) -> None:
         """Say what a job did, and what it had to leave out."""
         left_out = f" Left out: {len(problems)}. {' '.join(problems)}" if problems else ""
         self.say(words + left_out, "result", choices, urgent=bool(problems))
@@ -115,18 +120,23 @@ class Banners(QWidget):
         if self._in_gesture():
             self._retry.start()
         else:
-            banners = [banner for topic, banner in self.shown.items() if topic != HINT]
-            if hint := self.shown.get(HINT):
-                hint.hide()
-                banners = banners or [hint]
-            by_urgency = sorted(banners[:-1], key=lambda banner: banner.property("urgent"))
-            chosen = by_urgency[-1:] + banners[-1:]
-            waiting = len(banners) - len(chosen)
-            for banner in banners:
-                banner.more.setText(f"{waiting} more")
-                banner.more.setVisible(waiting > 0 and banner is banners[-1])
-                banner.setVisible(banner in chosen)
+            *waiting, newest = self._in_turn() or [HINT if len(self.shown) == 1 else ""]
+            has_warning = any(self.shown[topic].urgent for topic in waiting)
+            more = f"{len(waiting)} more" + ", with a warning" * has_warning
+            for topic, banner in self.shown.items():
+                banner.more.setText(more)
+                banner.more.setVisible(bool(waiting) and topic == newest)
+                banner.setVisible(topic in (newest, NOT_SAVED))
         self._place()
+
+    def _in_turn(self) -> list[str]:
+        """The topics that share one place on the screen. The last has it."""
+        return [topic for topic in self.shown if topic not in (HINT, NOT_SAVED)]
+
+    def _show_next(self) -> None:
+        for topic in self._in_turn()[-1:]:
+            self.shown = {topic: self.shown[topic]} | self.shown
+        self._arrange()
 
     def _place(self) -> None:
         view, parent = self._view, self.parentWidget()

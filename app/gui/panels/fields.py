@@ -5,7 +5,15 @@ from collections.abc import Callable
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
-from dermotrace.app.gui.common.widgets import button, column, empty, label, row, small
+from dermotrace.app.gui.common.widgets import (
+    button,
+    column,
+    empty,
+    label,
+    narrow_choice,
+    row,
+    small,
+)
 from dermotrace.app.gui.state.image_queue import ImageQueue
 from dermotrace.app.gui.state.study_fields import StudyFields
 from dermotrace.core.study.fields import Fields
@@ -113,12 +121,3 @@ class GroupChoice(QComboBox):
         self.activated.connect(
             lambda: chosen(self.currentData()), Qt.ConnectionType.QueuedConnection
         )
-
-
-def narrow_choice(name: str) -> QComboBox:
-    """One that long entries do not widen."""
-    box = QComboBox(minimumContentsLength=4, maxVisibleItems=20)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setAccessibleName(name)
-    box.setToolTip(name)
-    return box

@@ -6,8 +6,15 @@ from itertools import pairwise
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QTimer
 from PySide6.QtWidgets import QBoxLayout, QProgressBar, QWidget
 
-from dermotrace.app.gui.common.widgets import TextField, button, column, holder, label
-from dermotrace.app.gui.panels.fields import FieldFilter, narrow_choice
+from dermotrace.app.gui.common.widgets import (
+    TextField,
+    button,
+    column,
+    holder,
+    label,
+    narrow_choice,
+)
+from dermotrace.app.gui.panels.fields import FieldFilter
 from dermotrace.app.gui.panels.tiles import Tiles
 from dermotrace.app.gui.state.window_state import WindowState
 from dermotrace.core.analysis.sort_filter import FILTERS, NAME, ORDERS, STATE, field_orders

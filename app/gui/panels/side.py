@@ -2,9 +2,9 @@
 
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QComboBox, QFileDialog, QScrollArea, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFileDialog, QScrollArea, QSizePolicy, QWidget
 
-from dermotrace.app.gui.common.widgets import TextBox, column, holder, label, row
+from dermotrace.app.gui.common.widgets import TextBox, column, holder, label, narrow_choice, row
 from dermotrace.app.gui.panels.fields import FieldsPanel
 from dermotrace.app.gui.panels.labels import LabelsPanel
 from dermotrace.app.gui.panels.readers import Readers
@@ -26,11 +26,7 @@ class SidePanel(QScrollArea):
     def __init__(self, live: LiveScores, fields: StudyFields, options: ViewOptions) -> None:
         super().__init__(widgetResizable=True)
         self.document = live.document
-        self.against = QComboBox(minimumContentsLength=10)
-        self.against.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.against.setAccessibleName("Reference")
+        self.against = narrow_choice("Reference", 10)
         self.against.setToolTip(
             "The ground truth: a folder of masks, another reader, or the final outlines"
         )

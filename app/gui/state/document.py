@@ -16,6 +16,8 @@ from dermotrace.core.study.reading import LoadedImage, Outdated, ReadingSession,
 
 SAVE_SOON_MS = 700
 """How long a note that is being typed, or the fact that something was shown, waits for a save."""
+TOO_EARLY = "The outline was not on the screen yet, so it was not accepted. Please check it first."
+NOTHING_TO_ACCEPT = "There is no outline to accept yet. Draw one, or press No lesion."
 
 
 class Document(OpenImage):
@@ -52,8 +54,15 @@ class Document(OpenImage):
         prefetcher.outlined.connect(self._outlined)
 
     @property
-    def has_model(self) -> bool:
-        return not self._model.failure
+    def is_loading(self) -> bool:
+        return bool(self.name) and not self.image
+
+    @property
+    def awaits_proposal(self) -> bool:
+        """Whether the lesion has no outline only because the model has not finished."""
+        if not self.image or self.image.standing.draft or self.proposed:
+            return False
+        return not (self._model.failure or self.hides_proposal(self.name))
 
     @property
     def note(self) -> str:
@@ -128,7 +137,7 @@ class Document(OpenImage):
         return self.change(lambda session: action(session, image)) if image else None
 
     def apply(self, label: str, draft: Draft) -> None:
-        """One gesture on the open image. A label of which it leaves nothing is not looked for."""
+        """One gesture on the open image. A label that it empties becomes "not looked for"."""
         if not self.label:
             self.change_image(lambda session, image: session.edit(image, label, draft))
         elif draft != self.draft:
@@ -148,14 +157,19 @@ class Document(OpenImage):
     def accept(self) -> bool:
         """Accept or approve the outline on the screen. Returns whether the image is done."""
         if not (self.image and (draft := self.draft) and (lesion := self.lesion)):
+            if self.is_loading:
+                self.notice.emit(TOO_EARLY)
             return False
         if not self.judging and self.image.standing.state == State.ACCEPTED:
             return True
         if not self.judging and lesion.outline.is_empty:
             self.activate("")
-            self.notice.emit("There is no outline to accept yet. Draw one, or press No lesion.")
+            self.notice.emit(TOO_EARLY if self.awaits_proposal else NOTHING_TO_ACCEPT)
             return False
-        if self.shown is not draft.outline or not self.change_image(ReadingSession.accept):
+        if self.shown is not draft.outline:
+            self.notice.emit(TOO_EARLY)
+            return False
+        if not self.change_image(ReadingSession.accept):
             return False
         self.accepted.emit()
         return True
@@ -197,7 +211,7 @@ class Document(OpenImage):
         self._replay(self.undone, ReadingSession.redo)
 
     def save(self) -> None:
-        """Hand to the saver whatever was waiting for its moment."""
+        """Save now what would be saved after a delay: a typed note, and what has been shown."""
         self._soon.stop()
         self.keep_note()
         if self.session and self.session.unsaved:

@@ -17,7 +17,7 @@ REMEMBERED_LOOKS = 3
 
 
 class FileWatch(QObject):
-    """A disk answers at once. A slow share's answer comes later, and `changed` tells of it."""
+    """Reads a file's stamp in a lane. `changed` tells of a change that was found too late."""
 
     changed = Signal(LoadedImage)
 

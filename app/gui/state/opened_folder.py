@@ -21,13 +21,17 @@ from dermotrace.core.study.study import Study
 
 @dataclass(frozen=True)
 class OpenedFolder:
-    """`image` is the one to start on, and `folders` are all that the settings remember."""
+    """`image` is the one to start on, and `folders` are all that the settings remember.
+
+    `warnings` say why the chosen reference cannot be used.
+    """
 
     session: ReadingSession
     model: ModelFile
     image: LoadedImage
     needs_a_place: bool
     folders: dict[str, dict[str, Any]]
+    warnings: list[str]
 
 
 def open_folder(
@@ -36,7 +40,6 @@ def open_folder(
     name: str,
     masks: Path | None,
     glimpse: Callable[[LoadedImage], object],
-    warn: Callable[[str], object],
 ) -> OpenedFolder:
     """Open a folder, or the folder of an image, where the reader left off.
 
@@ -48,8 +51,6 @@ def open_folder(
         A folder of masks that is to be the reference from now on.
     glimpse
         Gets the first picture before the work on the folder is read, which can take long.
-    warn
-        Gets the words for a reference that cannot be used.
     """
     folder, name = (path.parent, path.name) if path.is_file() else (path, name)
     listing = scan(folder := folder.resolve())
@@ -65,7 +66,8 @@ def open_folder(
     choices = {"reference": ["folder", str(masks.resolve())]} if masks else {}
     remember_folder(study.folder, **choices)
     read_confidences(study)
-    session = ReadingSession.resume(study, usable_reference(study, warn))
+    warnings: list[str] = []
+    session = ReadingSession.resume(study, usable_reference(study, warnings.append))
     colour_of(study, study.reader)  # slow the first time, in a large study
     model = ModelFile.for_study(study)
     session.model = model.hash
@@ -74,7 +76,7 @@ def open_folder(
         study, name, model.hash, decoded=decoded if original(name) == likely else None
     )
     image = with_traced_proposal(image, session.style)
-    return OpenedFolder(session, model, image, study.needs_a_place, remembered_folders())
+    return OpenedFolder(session, model, image, study.needs_a_place, remembered_folders(), warnings)
 
 
 def usable_reference(study: Study, warn: Callable[[str], object]) -> Reference | None:

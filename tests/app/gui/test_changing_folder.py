@@ -30,6 +30,7 @@ def test_a_file_rotated_just_before_enter_is_not_accepted_until_its_outline_is_t
     rotate(images / FIRST)
     hands.key("Return")
     assert (hands.document.name, hands.outline.size) == (FIRST, (300, 400))
+    assert "has just been changed" in hands.messages
     poll(hands)
     assert (study.state(FIRST), select(study)) == (State.NEW, [])
     assert "has been rotated" in hands.messages

@@ -46,7 +46,7 @@ def test_a_correction_is_told_as_a_distance_and_a_change_of_area():
     assert float(words[-1].rstrip("%.")) == pytest.approx(100 * (1.2**2 - 1), abs=1)
 
 
-def test_banners_lie_over_the_picture_two_at_most_and_wait_for_a_gesture_to_end(hands):
+def test_banners_lie_over_the_picture_one_at_a_time_and_wait_for_a_gesture_to_end(hands):
     banners, canvas = hands.window.banners, hands.canvas
     banners.dismiss("hint")
     hands.settle()
@@ -60,14 +60,30 @@ def test_banners_lie_over_the_picture_two_at_most_and_wait_for_a_gesture_to_end(
     banners.say("Second.", "second")
     banners.say("A long third. " * 30, "third")
     hands.settle()
-    assert on_screen(hands) == ["problem", "third"]
+    assert on_screen(hands) == ["third"]
     assert (box(canvas), canvas.view) == before
     assert box(canvas).contains(box(banners))
     words, outline = banners.shown["third"].words, hands.outline
     assert words.height() >= words.heightForWidth(words.width())
     QTest.mouseClick(words, LEFT)
     hands.push("Close", banners.shown["third"])
-    assert (on_screen(hands), hands.outline) == (["problem", "second"], outline)
+    assert (on_screen(hands), hands.outline) == (["second"], outline)
+    hands.push("1 more, with a warning")
+    assert on_screen(hands) == ["problem"]
+    banners.say("Second.", "second")
+    assert on_screen(hands) == ["second"]
+
+
+def test_a_failed_save_is_never_hidden_and_an_offer_hides_nothing(hands):
+    banners = hands.window.banners
+    banners.say("Not saved.", "saving", urgent=True)
+    assert on_screen(hands) == ["saving"]
+    banners.say("How far apart?", "scale")
+    banners.say("The model can learn.", "suggestion")
+    banners.say("Not saved.", "saving", urgent=True)
+    assert on_screen(hands) == ["saving", "scale"]
+    banners.dismiss("saving", "scale")
+    assert on_screen(hands) == ["suggestion"]
 
 
 def test_the_note_wraps_what_is_pasted_and_keeps_it_as_one_paragraph(hands, images):

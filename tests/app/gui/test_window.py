@@ -1,17 +1,19 @@
 import re
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel, QMenu
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QLabel, QMenu
 
 from dermotrace.app.gui.dialogs.help import GUIDE
 from dermotrace.app.gui.dialogs.history import HistoryDialog
 from dermotrace.core import compare, read_mask
+from dermotrace.core.settings import remember_folder
 from dermotrace.core.storage import store
 from dermotrace.core.storage.records import Proposed, State
 from dermotrace.core.study.study import Study
@@ -243,3 +245,38 @@ def test_every_command_is_in_a_menu_and_every_button_has_a_name(hands):
         button for button in hands.window.findChildren(QAbstractButton) if button.isVisible()
     ]
     assert all(button.text() or button.accessibleName() for button in buttons)
+
+
+def test_a_reference_that_has_gone_is_told_on_opening(open_window, images, tmp_path):
+    remember_folder(images, reference=["folder", str(tmp_path / "gone")])
+    assert "There is no reference." in open_window(images).messages
+
+
+def test_enter_before_the_outline_is_shown_says_so_until_the_next_decision(hands):
+    accept, prefetcher = hands.window.commands["accept"], hands.window.state.prefetcher
+    for _ in range(2):
+        accept.trigger()  # with no painting in between
+    hands.settle()
+    assert (hands.document.name, "was not accepted" in hands.messages) == (SECOND, True)
+    hands.key("Return")
+    assert (hands.document.name, "was not accepted" in hands.messages) == (THIRD, False)
+    prefetcher.reset(hands.document.session)
+    prefetcher.lane.hold()
+    hands.key("D")
+    assert not hands.document.image
+    hands.key("Return")
+    prefetcher.lane.release()
+    hands.settle()
+    assert hands.document.image and "was not accepted" in hands.messages
+    assert hands.document.study.state(FOURTH) == State.NEW
+
+
+def test_a_chart_does_not_replace_a_file_that_the_dialog_did_not_ask_about(
+    hands, tmp_path, monkeypatch
+):
+    (theirs := tmp_path / "figure.svg").write_text("a figure for the paper")
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "figure"), ""))
+    hands.window.study_view.save_chart.emit(SimpleNamespace(svg=lambda: "<svg/>"))
+    hands.settle()
+    assert theirs.read_text() == "a figure for the paper"
+    assert "figure.svg already exists" in hands.messages

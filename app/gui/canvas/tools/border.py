@@ -27,7 +27,7 @@ FAR = (
     "click again."
 )
 REPEAT = 60
-"""Screen pixels within which a click repeats another. The notice shifts the picture a little."""
+"""Screen pixels within which a click repeats another."""
 NO_OUTLINE = "There is no outline to change yet. Click on the lesion, or draw a loop round it."
 
 
