@@ -93,11 +93,19 @@ class Recorder(Visibility):
 
     def save(self) -> None:
         """Put everything on disk, or raise `NotSaved`."""
+        self._record_shown()
+        self.styles.save()
+        self.study.save()
+
+    def keep_safe(self) -> None:
+        """Copy what is unsaved to the user's own folder, which works while the study's hangs."""
+        self._record_shown()
+        self.study.keep_safe()
+
+    def _record_shown(self) -> None:
         with self._saving:
             while self._shown_unsaved:
                 self.study.record(*self._shown_unsaved.pop(0))
-        self.styles.save()
-        self.study.save()
 
     def _replay(self, tool: str, source: list[Step], target: list[Step]) -> Step | None:
         if not source:

@@ -9,6 +9,7 @@ from dermotrace.core.analysis.image_stats import Scorer
 from dermotrace.core.analysis.sort_filter import UNSURE, Arrangement, arrange, including
 from dermotrace.core.editing.draft import Draft
 from dermotrace.core.storage.records import Note, Revision, Rules, Scale, State
+from dermotrace.core.storage.unsaved import retry_unsaved
 from dermotrace.core.study import proposal_cache
 from dermotrace.core.study.reading import Outdated, ReadingSession, load_image
 from dermotrace.core.study.reference import MaskFolder
@@ -101,6 +102,19 @@ def test_what_was_shown_is_remembered_after_a_restart(images):
     works = [again.study.work(name) for name in (FIRST, SECOND, THIRD)]
     assert [bool(work.blind_acceptance) for work in works] == [False, False, True]
     assert [work.is_independent(work.latest) for work in works] == [False, False, True]
+
+
+def test_what_was_shown_is_remembered_though_the_share_never_took_it(images):
+    session = begin(images)
+    session.accept(draw(session, THIRD, 50))
+    session.save()
+    session.open(FIRST)
+    session.keep_safe()
+    retry_unsaved()
+    again = begin(images, blind=True)
+    for name in (FIRST, SECOND):
+        again.accept(draw(again, name, 50))
+    assert [bool(again.study.work(n).blind_acceptance) for n in (FIRST, SECOND)] == [False, True]
 
 
 def test_the_blind_rule_hides_scores_colleagues_and_filters_until_acceptance(images):
