@@ -293,8 +293,9 @@ def own_process_too(card, monkeypatch):
 
 
 def test_every_network_is_fine_tuned_on_a_card_in_the_buttons_own_process(
-    small_model, own_process_too, tmp_path
+    small_model, own_process_too, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(device_checks, "TRAINING_SECONDS", 1.0)
     library.use(library.take_in(small_model.read_bytes(), library.ADDED, "small").name)
     assert "steps on cuda" in device_checks.finetune(tmp_path / "clinic")
 

@@ -7,8 +7,10 @@ from safetensors.torch import save_file
 
 from dermotrace.core import Outline, UserError, compare, read_image, read_mask
 from dermotrace.core.editing.proposal import NEEDS_A_LOOK
-from dermotrace.models import Segmenter, library, runtime, segmenter
+from dermotrace.models import Segmenter, library, segmenter
+from dermotrace.models.devices import CPU
 from dermotrace.models.encoders import ENCODERS
+from dermotrace.models.nets.contract import network_input
 
 from making import FIRST
 
@@ -53,10 +55,12 @@ def test_wrong_pixels_get_an_error_that_says_what_is_wanted():
         Segmenter.load().propose(np.zeros((3, 64, 64), np.float32))
 
 
-def test_the_fast_path_agrees_with_plain_fp32(real_data, monkeypatch):
+def test_the_fast_path_agrees_with_plain_fp32(real_data):
     fast = Segmenter.load(device="cpu")
-    monkeypatch.setattr(runtime, "inference_dtype", lambda _: torch.float32)
     plain = Segmenter.load(device="cpu")
+    plain.run = torch.inference_mode()(
+        lambda views: plain.model.network(network_input(torch.from_numpy(views), CPU)).numpy()
+    )
     paths = sorted((real_data / "isic2017" / "val" / "images").iterdir())[::5]
     assert (
         np.mean([dice(fast.propose_file(path), plain.propose_file(path)) for path in paths])
