@@ -24,21 +24,25 @@ def pack(network: nn.Module) -> None:
 
 
 class PackedConvolution:
-    """Stands in for a layer's `forward`. The weights are arranged for the first input's shape."""
+    """Stands in for a layer's `forward`.
+
+    oneDNN's choice of layout depends on the input's shape and on the number of threads. Weights
+    in another layout are rearranged on every call, which doubles the time, so each has its own.
+    """
 
     def __init__(self, conv: nn.Conv2d, *, relu: bool) -> None:
         self._weight, self._bias = conv.weight, conv.bias
         self._geometry = conv.padding, conv.stride, conv.dilation, conv.groups
         self._activation = "relu" if relu else "none"
-        self._packed: Tensor | None = None
+        self._packed: dict[tuple[torch.Size, int], Tensor] = {}
 
     def __call__(self, x: Tensor) -> Tensor:
-        operators = torch.ops.mkldnn
-        if self._packed is None:
-            self._packed = operators._reorder_convolution_weight(
+        operators, case = torch.ops.mkldnn, (x.shape, torch.get_num_threads())
+        if case not in self._packed:
+            self._packed[case] = operators._reorder_convolution_weight(
                 self._weight, *self._geometry, x.shape
             )
         answer: Tensor = operators._convolution_pointwise.default(
-            x, self._packed, self._bias, *self._geometry, self._activation, [], ""
+            x, self._packed[case], self._bias, *self._geometry, self._activation, [], ""
         )
         return answer
