@@ -146,7 +146,7 @@ def _check_free(
         if file not in earlier or folder / file in own:
             raise UserError(
                 f"{folder / file} is in the way, and may be an image or a reference mask. "
-                "Nothing was written. Export to another folder."
+                "Nothing was exported. Export to another folder."
             )
     if present and not replace:
         raise AlreadyExported(f"{folder} already holds an earlier export.")
