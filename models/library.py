@@ -174,9 +174,8 @@ def fix_for_study(study: "Study") -> str:
 
 
 def save(name: str, target: Path) -> Path:
-    """Write a model as one file for a colleague. `target` may be a folder."""
+    """Write a model as one file for a colleague."""
     source = find(name).path
-    target = target / source.name if target.is_dir() else target
     with replacing(target) as partial:
         shutil.copyfile(source, partial)
     return target

@@ -10,8 +10,8 @@ from typer import Argument, Option
 
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device
-from dermotrace.app.cli.overwriting import check_replaceable
 from dermotrace.core.errors import UserError
+from dermotrace.core.overwriting import check_replaceable
 from dermotrace.core.wording import counted
 
 EARLIER_SCORES = re.compile(rb"(\xef\xbb\xbf)?(\s*\Z|name,(.*,)?dice,jaccard,thresholded_jaccard,)")

@@ -73,7 +73,9 @@ def save(
     from dermotrace.models import library
 
     target = file or output or Path()
-    check_model_replaceable(target / library.find(name).path.name if target.is_dir() else target)
+    if target.is_dir():
+        target /= library.find(name).path.name
+    check_model_replaceable(target)
     print(f"Wrote {library.save(name, target)}.")
 
 

@@ -1,19 +1,9 @@
-"""Checks that a command replaces only a file that Dermotrace wrote."""
+"""The check that a command replaces only a model that Dermotrace wrote."""
 
-import re
 from pathlib import Path
 
 from dermotrace.core.errors import UserError
-
-MARK_BYTES = 4096
-
-
-def check_replaceable(path: Path, mark: re.Pattern[bytes], kind: str) -> None:
-    """Raise if there is a file at `path` that does not start with `mark`, and so is not `kind`."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if not mark.match(file.read(MARK_BYTES)):
-                raise _in_the_way(path, kind)
+from dermotrace.core.overwriting import in_the_way
 
 
 def check_model_replaceable(path: Path) -> None:
@@ -24,10 +14,4 @@ def check_model_replaceable(path: Path) -> None:
         try:
             read_card(path)
         except UserError as error:
-            raise _in_the_way(path, "a Dermotrace model") from error
-
-
-def _in_the_way(path: Path, kind: str) -> UserError:
-    return UserError(
-        f"{path} is in the way, and is not {kind}. Nothing was written. Choose another name."
-    )
+            raise in_the_way(path, "a Dermotrace model") from error

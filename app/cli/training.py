@@ -9,8 +9,9 @@ from typer import Argument, Option
 
 from dermotrace.app.cli.console import finish, progress_bar, say
 from dermotrace.app.cli.options import AsJson, Device, IncludeEdited, Reader
-from dermotrace.app.cli.overwriting import check_model_replaceable, check_replaceable
+from dermotrace.app.cli.overwriting import check_model_replaceable
 from dermotrace.core.errors import UserError
+from dermotrace.core.overwriting import check_replaceable
 from dermotrace.core.study.take import Take
 from dermotrace.core.wording import counted
 

@@ -21,6 +21,7 @@ from dermotrace.core.csv_files import write_csv
 from dermotrace.core.errors import UserError
 from dermotrace.core.images import drawing
 from dermotrace.core.images.read import read_preview
+from dermotrace.core.overwriting import check_replaceable
 from dermotrace.core.progress import Progress, quietly
 from dermotrace.core.storage.journal import NotSaved
 from dermotrace.core.storage.records import State
@@ -141,13 +142,7 @@ def _check_free(page: Path) -> None:
         raise UserError(f"The report is a web page, so call it {page.stem or 'report'}.html.")
     tables = {page.with_name(page.stem + ending): mark for ending, mark in TABLE_MARKS.items()}
     for path, mark in {page: PAGE_MARK, **tables}.items():
-        if path.exists():
-            with path.open("rb") as file:
-                if not mark.match(file.read(MARK_BYTES)):
-                    raise UserError(
-                        f"{path} is in the way, and is not from an earlier report. Nothing was "
-                        "written. Give the report another name."
-                    )
+        check_replaceable(path, mark, "from an earlier report", MARK_BYTES)
 
 
 def _worst(

@@ -65,7 +65,7 @@ class Saver(QObject):
 
     def keep_safe(self) -> NotSaved | None:
         """Copy what is unsaved to this computer, in the calling thread. Returns any failure."""
-        return _try_each(lambda session: session.keep_safe(), self._sessions)
+        return _try_each(ReadingSession.keep_safe, self._sessions)
 
     @property
     def _has_unsaved(self) -> bool:
